@@ -1,0 +1,1 @@
+"""What the steps share: settings, pictures, progress and output folders."""

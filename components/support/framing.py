@@ -1,0 +1,88 @@
+"""Deciding which square of a picture to use: the user's marks, the whole, or the largest face."""
+
+from functools import cached_property
+from logging import getLogger
+from pathlib import Path
+
+from PIL import Image
+
+from polystyle.components.support import landmarks
+from polystyle.components.support.settings import AlignSettings
+from polystyle.model import tensor_files
+from polystyle.model.errors import NoFaceError, PictureError, WeightsUnavailable
+from polystyle.model.faces import alignment, proposals
+from polystyle.model.faces.finder import FaceFinder
+from polystyle.model.faces.frame import Frame
+from polystyle.model.networks.refiner import Refiner
+from polystyle.model.prior import BUNDLED, PriorCard
+from polystyle.model.weights import fetch, records
+
+log = getLogger(__name__)
+
+# Within the refiner's own error of the picture's edges, cutting again would only blur it.
+ALREADY_ALIGNED = 0.015
+
+
+def open_finder(name: str) -> FaceFinder:
+    refiner = tensor_files.restore(Refiner(), BUNDLED / "refiner" / "refiner.safetensors")
+    if name != "builtin":
+        try:
+            return FaceFinder("yunet", proposals.YuNet(fetch.fetch(records.YUNET)), refiner)
+        except WeightsUnavailable:
+            if name == "yunet":
+                raise
+            log.warning("YuNet could not be downloaded; using the built-in face finder.")
+    return FaceFinder("builtin", proposals.Cascade(), refiner)
+
+
+def whole(picture: Image.Image) -> Frame:
+    return Frame(complex(picture.width - 1, picture.height - 1) / 2, complex(min(picture.size) / 2))
+
+
+def cut(picture: Image.Image, frame: Frame, size: int) -> Image.Image:
+    if frame == whole(picture):
+        return picture.resize((size, size), Image.Resampling.LANCZOS, _middle_square(picture))
+    return alignment.cut(picture, frame, size)
+
+
+def _middle_square(picture: Image.Image) -> tuple[float, float, float, float]:
+    side = min(picture.size)
+    left, top = (picture.width - side) / 2, (picture.height - side) / 2
+    return left, top, left + side, top + side
+
+
+class Framer:
+    def __init__(self, settings: AlignSettings, prior: PriorCard) -> None:
+        self.settings, self.prior = settings, prior
+
+    @cached_property
+    def finder(self) -> FaceFinder:
+        return open_finder(self.settings.finder)
+
+    def frame(
+        self, picture: Image.Image, path: Path | None, aligned: bool = False
+    ) -> tuple[Frame, str]:
+        """The frame, and what chose it."""
+        if path and (marks := landmarks.file_beside(path)):
+            return landmarks.read_frame(marks, *picture.size), "landmark file"
+        if not self.prior.faces:
+            return whole(picture), "whole picture"
+        square = picture.width == picture.height
+        if aligned or self.settings.aligned:
+            if not square:
+                raise PictureError(
+                    f"it is {picture.width} x {picture.height} px, but an aligned face is square. "
+                    "Leave out --aligned."
+                )
+            return whole(picture), "whole picture"
+        frames = self.finder.find(picture)
+        if not frames:
+            where = f"{path.stem}{landmarks.SUFFIXES[0]} beside it" if path else "a landmark file"
+            raise NoFaceError(
+                f"no face was found. If it has one, write {landmarks.FORM}, in {where}."
+            )
+        unchanged = square and frames[0].distance(whole(picture)) < ALREADY_ALIGNED
+        return whole(picture) if unchanged else frames[0], self.finder.name
+
+    def align(self, picture: Image.Image, path: Path | None, aligned: bool = False) -> Image.Image:
+        return cut(picture, self.frame(picture, path, aligned)[0], self.prior.size)

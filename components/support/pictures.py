@@ -1,0 +1,153 @@
+"""Listing, reading and writing picture files."""
+
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from logging import getLogger
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+import torch
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from torch import Tensor
+
+from polystyle.model.errors import PictureError, UsageError
+from polystyle.model.pixels import from_pillow
+
+log = getLogger(__name__)
+pillow_heif.register_heif_opener()
+
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+MAX_PIXELS = 150_000_000
+# Files that keep pictures company. Anything else in a folder is tried, so none is lost unnoticed.
+COMPANIONS = {".csv", ".tsv", ".txt", ".md", ".json", ".yaml", ".yml", ".html", ".xmp", ".aae",
+              ".db", ".ini", ".dvc", ".safetensors", ""}  # fmt: skip
+SOFTWARE = "polystyle"
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    name: str
+
+
+def name_key(name: str) -> str:
+    """Names with one key are one file on a Mac or on Windows."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def list_sources(paths: Sequence[Path]) -> list[Source]:
+    """The files named, and those directly inside the folders named, each once, named by stem."""
+    if not any(path.exists() for path in paths):
+        raise UsageError("\n".join(f"{path}: {_MISSING}" for path in paths))
+    files: dict[Path, Path] = {}
+    for path in paths:
+        for file in _inside(path) if path.is_dir() else [path]:
+            files.setdefault(file.parent.resolve() / file.name, file)
+    if not files:
+        raise UsageError(f"There are no pictures directly inside {', '.join(map(str, paths))}.")
+    return [Source(file, _name_of(file)) for file in files.values()]
+
+
+def with_unique_names(sources: Iterable[Source]) -> list[Source]:
+    """Numbers the later of two pictures with one stem, so that their results do not collide."""
+    sources = list(sources)
+    reserved, taken, unique = {name_key(source.name) for source in sources}, set(), []
+    for source in sources:
+        name, number = source.name, 1
+        while name_key(name) in taken or (number > 1 and name_key(name) in reserved):
+            number += 1
+            name = f"{source.name}-{number}"
+        if number > 1:
+            log.warning(
+                "%s shares its name with another picture, so it is called %s.", source.path, name
+            )
+        taken.add(name_key(name))
+        unique.append(Source(source.path, name))
+    return unique
+
+
+def _inside(folder: Path) -> list[Path]:
+    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    if folders := [entry.name for entry in entries if entry.is_dir()]:
+        log.warning("Folders inside %s are not read: %s.", folder, ", ".join(folders))
+    return [
+        entry for entry in entries if not entry.is_dir() and entry.suffix.lower() not in COMPANIONS
+    ]
+
+
+def _name_of(file: Path) -> str:
+    name = unicodedata.normalize("NFC", file.stem.encode(errors="replace").decode())
+    return name if name.strip(".") else "picture"  # a stem of dots would climb out of a folder
+
+
+_MISSING = "there is no such file or folder. Check the path."
+
+
+def read_picture(path: Path) -> Image.Image:
+    """The picture as a viewer shows it: upright, in 8-bit sRGB."""
+    too_large = PictureError(
+        f"it is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+    )
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(path, formats=FORMATS) as stored,
+        ):
+            if stored.width * stored.height > MAX_PIXELS:
+                raise too_large
+            return as_seen(stored)
+    except FileNotFoundError as error:
+        raise PictureError(_MISSING) from error
+    except UnidentifiedImageError as error:
+        raise PictureError(
+            "it is not a picture in a known format. Save it as JPEG or PNG, or remove it."
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (PermissionError, IsADirectoryError) as error:
+        raise PictureError(f"it cannot be opened ({error.strerror}).") from error
+    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
+        raise PictureError(f"the picture is damaged ({error}). Save or copy it again.") from error
+
+
+def as_seen(picture: Image.Image) -> Image.Image:
+    profile, picture = picture.info.get("icc_profile"), ImageOps.exif_transpose(picture)
+    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+        picture = Image.fromarray((np.asarray(picture) / 257).round().clip(0, 255).astype(np.uint8))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(
+            Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")
+        )
+    if profile:
+        source = ImageCms.ImageCmsProfile(BytesIO(profile))
+        mode = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}.get(source.profile.xcolor_space.strip())
+        if (
+            mode
+            and (mode == "CMYK") == (picture.mode == "CMYK")
+            and (mode != "L" or picture.mode == "L")
+        ):
+            srgb = ImageCms.createProfile("sRGB")
+            picture = (
+                ImageCms.profileToProfile(picture.convert(mode), source, srgb, outputMode="RGB")
+                or picture
+            )
+    picture = picture if picture.mode == "RGB" else picture.convert("RGB")
+    picture.info.clear()
+    return picture
+
+
+def png_bytes(picture: Image.Image) -> bytes:
+    """A PNG that carries nothing of its source's metadata, only the mark that we made it."""
+    stream, mark = BytesIO(), PngImagePlugin.PngInfo()
+    mark.add_text("Software", SOFTWARE)
+    picture.save(stream, "PNG", pnginfo=mark)
+    return stream.getvalue()
+
+
+def read_stack(paths: Iterable[Path]) -> Tensor:
+    """Pictures of one size as uint8 [N, 3, H, W]."""
+    return torch.stack([from_pillow(read_picture(path)) for path in paths])

@@ -1,0 +1,44 @@
+"""Laying pictures out in a labelled grid."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+from PIL import Image, ImageDraw, ImageFont
+
+MAX_COLUMNS = 12  # styles on one band of a sheet
+MAX_BANDS = 4
+_GAP, _HEADER = 4, 44
+
+
+def sheet(
+    columns: Sequence[tuple[str, Sequence[Image.Image | None]]],
+    cell: int,
+    *,
+    repeat_first: bool = False,
+) -> Image.Image:
+    """Each column is a title over its pictures. Columns past `MAX_COLUMNS` wrap into another band."""
+    lead, rest = (list(columns[:1]), columns[1:]) if repeat_first else ([], columns)
+    starts = range(0, min(len(rest), MAX_COLUMNS * MAX_BANDS), MAX_COLUMNS)
+    bands = [[*lead, *rest[start : start + MAX_COLUMNS]] for start in starts]
+    pitch = cell + _GAP
+    band_height = _HEADER + pitch * max(len(pictures) for _, pictures in columns)
+    page = Image.new("RGB", (pitch * len(bands[0]) + _GAP, band_height * len(bands)), "white")
+    font = ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", 14)
+    pen = ImageDraw.Draw(page)
+    for band_index, band in enumerate(bands):
+        top = band_index * band_height + _HEADER
+        for index, (title, pictures) in enumerate(band):
+            left = _GAP + index * pitch
+            label = textwrap.fill(title, cell // 8, max_lines=2, placeholder="…")
+            pen.multiline_text(
+                (left + cell / 2, top - 5), label, "black", font, "md", align="center"
+            )
+            for row, picture in enumerate(pictures):
+                if picture is not None:
+                    page.paste(
+                        picture.resize((cell, cell), Image.Resampling.LANCZOS),
+                        (left, top + row * pitch),
+                    )
+    return page

@@ -1,0 +1,58 @@
+"""Random changes to batches of pictures [B, 3, H, W] in -1..1, drawn from torch's global seed."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def uniform(like: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
+    """One value for each picture, [B, channels, 1, 1]."""
+    return torch.empty(len(like), channels, 1, 1, device=like.device).uniform_(low, high)
+
+
+def sometimes(chance: float, changed: Tensor, unchanged: Tensor) -> Tensor:
+    return torch.where(uniform(unchanged, 0, 1) < chance, changed, unchanged)
+
+
+def mirror(pictures: Tensor) -> Tensor:
+    return sometimes(0.5, pictures.flip(3), pictures)
+
+
+def field(like: Tensor, cells: int, channels: int = 1) -> Tensor:
+    """Smooth noise of about unit spread, with this many bumps across."""
+    noise = torch.randn(len(like), channels, cells, cells, device=like.device)
+    return F.interpolate(noise, like.shape[2:], mode="bicubic")
+
+
+def oval(like: Tensor, width: Tensor | float, height: Tensor | float, soft: float = 0.2) -> Tensor:
+    """1 inside an oval around an aligned face and 0 outside; radii are in half frames."""
+    line = torch.linspace(-1, 1, like.shape[-1], device=like.device)
+    distance = ((line / width).square() + ((line[:, None] - 0.1) / height).square()).sqrt()
+    return ((1 - distance) / soft + 0.5).clamp(0, 1)
+
+
+def relight(pictures: Tensor) -> Tensor:
+    """Another exposure, white balance and saturation, and light from one side."""
+    x = (pictures + 1) / 2
+    x = torch.lerp(
+        x.mean(1, keepdim=True), x, sometimes(0.9, uniform(x, 0.6, 1.4), uniform(x, 0, 0.3))
+    )
+    x = x.clamp(0, 1) ** (uniform(x, -0.4, 0.7) + uniform(x, -0.1, 0.1, 3)).exp()
+    gain = uniform(x, -0.35, 0.2) + uniform(x, -0.08, 0.08, 3) + 0.12 * field(x, 2)
+    return (x * gain.exp()).clamp(0, 1) * 2 - 1
+
+
+def vary_surroundings(pictures: Tensor) -> Tensor:
+    """Patches of light, shade and colour around the face, as real backgrounds and clothes have."""
+    patches = (3 * field(pictures, 5)).tanh() * uniform(pictures, 0, 0.5)
+    patches = patches + (2 * field(pictures, 3, 3)).tanh() * uniform(pictures, 0, 0.25)
+    return (pictures + patches * (1 - oval(pictures, 0.75, 1.0, 0.3))).clamp(-1, 1)
+
+
+def jiggle(pictures: Tensor, amount: float) -> Tensor:
+    """A small random shift, turn and zoom."""
+    zoom, turn, x, y = (amount * torch.randn(4, len(pictures), device=pictures.device)).unbind()
+    theta = torch.stack([1 + zoom, -turn, x, turn, 1 + zoom, y], 1).view(-1, 2, 3)
+    grid = F.affine_grid(theta, list(pictures.shape), align_corners=False)
+    moved = F.grid_sample(pictures, grid, "bicubic", "reflection", align_corners=False)
+    return moved.clamp(-1, 1)

@@ -1,0 +1,25 @@
+"""Failures that a user can act on. Each message names the cause and the remedy."""
+
+
+class PolystyleError(Exception):
+    """Something could not be done. The command line exits with status 1."""
+
+
+class UsageError(PolystyleError):
+    """The call itself was wrong. The command line exits with status 2."""
+
+
+class PictureError(PolystyleError):
+    """One picture cannot be used. Others in its batch still can."""
+
+
+class NoFaceError(PictureError):
+    """A good picture in which no face was found."""
+
+
+class WeightsUnavailable(PolystyleError):
+    """Weights are not on this machine and could not be downloaded."""
+
+
+class LossNotFinite(PolystyleError):
+    """Training has diverged, and its weights are worthless."""

@@ -1,0 +1,1 @@
+"""Finding faces, and cutting them out in the FFHQ frame."""

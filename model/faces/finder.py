@@ -1,0 +1,125 @@
+"""Finding the faces in a picture: a detector proposes, the refiner decides."""
+
+import cmath
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+
+from polystyle.model.faces import proposals
+from polystyle.model.faces.frame import Frame
+from polystyle.model.faces.proposals import Pixels, Proposal
+from polystyle.model.networks.refiner import VIEW_SIZE, VIEW_SPAN, Refiner
+from polystyle.model.pixels import to_signed
+
+WORKING_SIZE = 2048
+# The face logit that a frame needs. A search tries hundreds, so it must be surer of each.
+PROPOSED_BAR, SEARCHED_BAR = 2.0, 4.0
+# Small moves of a settled frame. Averaging the verdicts from all of them cancels much of the error.
+NUDGES = ((0, 1), (0.03 + 0.03j, 1.04), (-0.03 - 0.03j, 0.96), (0.03j, cmath.rect(1, 0.06)))
+
+
+class Judged(NamedTuple):
+    frame: Frame
+    score: float
+
+
+class FaceFinder:
+    def __init__(
+        self, name: str, propose: Callable[[Pixels], Iterable[Proposal]], refiner: Refiner
+    ) -> None:
+        self.name, self.propose, self.refiner = name, propose, refiner
+
+    def find(self, picture: Image.Image) -> list[Frame]:
+        """The frames of the faces in an RGB picture, largest first."""
+        reduction = -(-max(picture.size) // WORKING_SIZE)
+        pixels = np.asarray(picture.reduce(reduction))
+        look = _Look(pixels, self.refiner)
+        proposed = list(self.propose(pixels))
+        faces = look.settle([one.frame for one in proposed], PROPOSED_BAR)
+        faces += [Judged(one.frame, -np.inf) for one in proposed if one.trusted]
+        faces = faces or look.settle([one.frame for one in proposals.grid(pixels)], SEARCHED_BAR)
+        frames = [face.frame.scaled(reduction) for face in _distinct(faces, 0.3)]
+        return sorted(frames, key=lambda frame: -frame.side)
+
+
+class _Look:
+    """The refiner's view of one picture."""
+
+    def __init__(self, pixels: Pixels, refiner: Refiner) -> None:
+        self.refiner, self.levels = refiner, [(pixels, 1.0)]
+        while (long_side := max(self.levels[-1][0].shape[:2])) > VIEW_SIZE:
+            self.levels.append(proposals.shrink(pixels, round(long_side / 1.3)))
+
+    def settle(self, frames: Sequence[Frame], bar: float) -> list[Judged]:
+        """Moves each frame until it rests, and keeps those that rest on a face."""
+        faces = [Judged(frame, 0) for frame in frames]
+        for _ in range(3):
+            moved = self._judge([face.frame for face in faces], mirrored=False)
+            faces = _distinct([face for face in moved if face.score > -1], 0.08)
+        settled = []
+        for face in faces:
+            views = [face.frame.moved(*nudge) for nudge in NUDGES]
+            verdicts = self._judge(views, mirrored=False) + self._judge(views, mirrored=True)
+            frame = Frame(
+                complex(np.mean([verdict.frame.centre for verdict in verdicts])),
+                complex(np.mean([verdict.frame.axis for verdict in verdicts])),
+            )
+            score = float(np.mean([verdict.score for verdict in verdicts]))
+            doubt = np.mean([verdict.frame.distance(frame) for verdict in verdicts])
+            height, width = self.levels[0][0].shape[:2]
+            inside = 0 <= frame.centre.real < width and 0 <= frame.centre.imag < height
+            self.last = (score, doubt)
+            if inside and score > bar and doubt < 0.06:
+                settled.append(Judged(frame, score))
+        return settled
+
+    @torch.inference_mode()
+    def _judge(self, frames: Sequence[Frame], mirrored: bool) -> list[Judged]:
+        judged = []
+        for start in range(0, len(frames), 32):
+            batch = frames[start : start + 32]
+            views = torch.from_numpy(np.stack([self._view(frame) for frame in batch]))
+            views = to_signed(views.permute(0, 3, 1, 2))
+            shift, factor, face, _ = self.refiner(views.flip(3) if mirrored else views)
+            if mirrored:
+                shift, factor = -shift.conj(), factor.conj().resolve_conj()
+            for frame, *move, score in zip(
+                batch, shift.tolist(), factor.tolist(), face.tolist(), strict=True
+            ):
+                judged.append(Judged(frame.moved(*move), score))
+        return judged
+
+    def _view(self, frame: Frame) -> Pixels:
+        wanted = VIEW_SIZE / (VIEW_SPAN * frame.side)
+        pixels, ratio = next(
+            (level for level in reversed(self.levels) if level[1] >= wanted), self.levels[0]
+        )
+        frame = frame.scaled(ratio)
+        step = frame.axis * 2 * VIEW_SPAN / VIEW_SIZE
+        origin = frame.centre - step * (1 + 1j) * (VIEW_SIZE - 1) / 2
+        matrix = np.array(
+            [[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        view = cv2.warpAffine(
+            pixels, matrix, (VIEW_SIZE,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        return np.asarray(view, np.uint8)
+
+
+def _distinct(faces: Sequence[Judged], apart: float) -> list[Judged]:
+    """Of frames whose centres are closer than this share of their side, the surest."""
+    kept: list[Judged] = []
+    for face in sorted(faces, key=lambda face: -face.score):
+        near = (
+            abs(face.frame.centre - other.frame.centre)
+            < apart * max(face.frame.side, other.frame.side)
+            for other in kept
+        )
+        if not any(near):
+            kept.append(face)
+    return kept

@@ -1,0 +1,1 @@
+"""Fine-tuning a prior to many styles at once."""

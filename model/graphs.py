@@ -1,0 +1,86 @@
+"""Writing a model as ONNX graphs."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from polystyle.model.stylizer import Stylizer
+
+OPSET = 18
+
+
+class _Encoder(nn.Module):
+    def __init__(self, stylizer: Stylizer) -> None:
+        super().__init__()
+        self.backbone = stylizer.backbone
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        w_plus, detail = self.backbone.encode(image)
+        return w_plus, *detail.values()
+
+
+class _Generator(nn.Module):
+    def __init__(self, stylizer: Stylizer, detail_rows: Sequence[int]) -> None:
+        super().__init__()
+        self.stylizer, self.detail_rows = stylizer, detail_rows
+
+    def forward(self, style_weights: Tensor, w_plus: Tensor, *maps: Tensor) -> Tensor:
+        return self.stylizer.draw(
+            w_plus, dict(zip(self.detail_rows, maps, strict=True)), style_weights
+        )
+
+
+@torch.no_grad()
+def write_graphs(stylizer: Stylizer, folder: Path) -> None:
+    """`stylize.onnx`, and its two halves `encoder.onnx` and `generator.onnx`."""
+    size = stylizer.backbone.size
+    # An example batch of 1 would be taken as fixed.
+    image, style = torch.zeros(2, 3, size, size), torch.zeros(2, dtype=torch.int64)
+    w_plus, detail = stylizer.backbone.encode(image)
+    code = {"w_plus": w_plus, **{f"detail_{m.shape[-1]}": m for m in detail.values()}}
+    _export(stylizer, {"image": image, "style": style}, ["stylized"], folder / "stylize.onnx")
+    _export(_Encoder(stylizer), {"image": image}, list(code), folder / "encoder.onnx")
+    inputs = {"style_weights": stylizer.bank[style], **code}
+    _export(_Generator(stylizer, list(detail)), inputs, ["stylized"], folder / "generator.onnx")
+
+
+def _export(
+    network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str], path: Path
+) -> None:
+    shapes, batch = torch.export.ShapesCollection(), torch.export.Dim.DYNAMIC
+    for tensor in inputs.values():
+        shapes[tensor] = {0: batch}
+    arguments = tuple(inputs.values())
+    with _quiet():
+        program = torch.onnx.export(
+            network.eval(),
+            arguments,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=shapes.dynamic_shapes(network, arguments),
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    graph = program.model.graph
+    for value in (*graph.inputs, *graph.outputs):
+        value.shape = type(value.shape)(["batch", *value.shape[1:]])
+    for node in graph:
+        node.metadata_props.clear()  # stack traces, with this machine's paths in them
+    program.save(path, external_data=False)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter warns about its own internals, which no user can act on."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

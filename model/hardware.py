@@ -1,0 +1,39 @@
+"""Choosing a device and a precision from what the machine can really do."""
+
+import ctypes
+import platform
+
+import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Where bfloat16 is only emulated it is several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    wide_vectors = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return device.type == "cpu" and wide_vectors and torch.cpu._is_avx512_bf16_supported()
+
+
+def choose_precision(device: torch.device, wanted: str) -> str:
+    best = "bfloat16" if has_fast_bfloat16(device) else "float32"
+    return best if wanted == "auto" else wanted
+
+
+def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
+    low = choose_precision(device, precision) == "bfloat16"
+    return torch.autocast(device.type, torch.bfloat16, enabled=low, cache_enabled=False)
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from handing back each freed feature map: faulting it in again is slow."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 30)
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def make_repeatable() -> None:
+    """The processor's kernels already are; cuDNN's must be asked."""
+    torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = True, False

@@ -1,0 +1,1 @@
+"""Scores for stylized pictures. Each is named after its protocol."""

@@ -1,0 +1,51 @@
+"""The style-mixing set: each reference's shape under many random appearances."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from polystyle.model import tensor_files
+from polystyle.model.networks.generator import FIRST_FINE_S_ROW, Generator
+
+
+@dataclass(frozen=True)
+class MixingSet:
+    """Stored as its factors, so that it does not grow with styles times draws."""
+
+    kept: list[Tensor]  # the references' coarse S rows, each [styles, width]
+    drawn: list[Tensor]  # random fine S rows, each [draws, width]
+    offsets: Tensor  # [styles]: where in the draws each style starts
+
+    @classmethod
+    def make(cls, generator: Generator, s: list[Tensor], draws: int, seed: int) -> "MixingSet":
+        """`s` holds the references' S rows."""
+        # Generators under 64 px have no fine rows, so their last two stand in.
+        boundary = min(FIRST_FINE_S_ROW, len(s) - 2)
+        random = torch.Generator().manual_seed(seed)
+        z = torch.randn(draws, generator.spec.w_dim, generator=random).to(s[0].device)
+        offsets = torch.randint(draws, (len(s[0]),), generator=random)
+        return cls(s[:boundary], generator.to_s(generator.map(z))[boundary:], offsets)
+
+    def code(self, style: int, index: int) -> list[Tensor]:
+        """S rows, each [1, width]. The draws repeat once they run out."""
+        draw = (int(self.offsets[style]) + index) % len(self.drawn[0])
+        return [row[style, None] for row in self.kept] + [row[draw, None] for row in self.drawn]
+
+    def save(self, path: Path) -> None:
+        parts = {"kept": numbered(self.kept), "drawn": numbered(self.drawn)}
+        tensor_files.save(tensor_files.nest(parts) | {"offsets": self.offsets}, path)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "MixingSet":
+        tensors = {key: value.to(device) for key, value in tensor_files.load(path).items()}
+        return cls(rows_of(tensors, "kept"), rows_of(tensors, "drawn"), tensors["offsets"])
+
+
+def numbered(rows: list[Tensor]) -> dict[str, Tensor]:
+    return {f"{index:02d}": row for index, row in enumerate(rows)}
+
+
+def rows_of(tensors: dict[str, Tensor], name: str) -> list[Tensor]:
+    return [row for _, row in sorted(tensor_files.group(tensors, name).items())]

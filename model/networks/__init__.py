@@ -1,0 +1,1 @@
+"""Network definitions. Those with published weights keep the published key names."""

@@ -1,0 +1,139 @@
+"""The StyleGAN2 generator, at any size and width."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, cast
+
+import torch
+from torch import Tensor, nn
+
+from polystyle.model.networks.layers import EqualLinear
+from polystyle.model.networks.modulated import Adapter, StyledConv, ToRGB
+
+# The paper's mask: rows up to the upsampling layer into 64 px hold shape, later rows appearance.
+FIRST_FINE_S_ROW = 12
+FIRST_FINE_W_ROW = 8
+
+
+@dataclass(frozen=True)
+class GeneratorSpec:
+    widths: tuple[int, ...]  # channels at 4, 8, 16, ... px
+    w_dim: int = 512
+    mapping_layers: int = 8
+
+    @property
+    def size(self) -> int:
+        return 2 << len(self.widths)
+
+    @property
+    def w_rows(self) -> int:
+        return 2 * len(self.widths)
+
+
+class Canvas(NamedTuple):
+    """A synthesis in progress, about to run S row `row`."""
+
+    row: int
+    features: Tensor  # [B, C, H, W]
+    rgb: Tensor | None  # [B, 3, H, W], about -1..1
+
+
+class PixelNorm(nn.Module):
+    def forward(self, z: Tensor) -> Tensor:
+        return z * torch.rsqrt(z.square().mean(1, keepdim=True) + 1e-8)
+
+
+class ConstantInput(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.input = nn.Parameter(torch.randn(1, channels, 4, 4))
+
+
+class Generator(nn.Module):
+    def __init__(self, spec: GeneratorSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        w_dim, first = spec.w_dim, spec.widths[0]
+        self.style = nn.Sequential(
+            PixelNorm(),
+            *(
+                EqualLinear(w_dim, w_dim, rate=0.01, activate=True)
+                for _ in range(spec.mapping_layers)
+            ),
+        )
+        self.input = ConstantInput(first)
+        self.conv1 = StyledConv(first, first, w_dim)
+        self.to_rgb1 = ToRGB(first, w_dim, up=False)
+        self.convs, self.to_rgbs, self.noises = nn.ModuleList(), nn.ModuleList(), nn.Module()
+        self.layers: list[StyledConv | ToRGB] = [self.conv1, self.to_rgb1]  # one for each S row
+        for below, width in pairwise(spec.widths):
+            up, same = StyledConv(below, width, w_dim, up=True), StyledConv(width, width, w_dim)
+            to_rgb = ToRGB(width, w_dim)
+            self.convs.extend([up, same])
+            self.to_rgbs.append(to_rgb)
+            self.layers += [up, same, to_rgb]
+        for index in range(spec.w_rows - 1):
+            side = 4 << (index + 1) // 2
+            self.noises.register_buffer(f"noise_{index}", torch.randn(1, 1, side, side))
+
+    @property
+    def s_widths(self) -> list[int]:
+        return [layer.conv.weight.shape[2] for layer in self.layers]
+
+    @staticmethod
+    def w_row(s_row: int) -> int:
+        """The W+ row that an S row reads: an RGB layer shares its row with the next layer."""
+        return s_row - (s_row + 1) // 3
+
+    @staticmethod
+    def rows_up_to(size: int) -> int:
+        """How many S rows it takes to draw a picture of this size."""
+        return 3 * size.bit_length() - 7
+
+    def map(self, z: Tensor) -> Tensor:
+        """Z [B, w_dim] to W+ [B, w_rows, w_dim], every row the same."""
+        return cast(Tensor, self.style(z))[:, None].expand(-1, self.spec.w_rows, -1)
+
+    def to_s(self, w_plus: Tensor) -> list[Tensor]:
+        """W+ [B, w_rows, w_dim] to the S rows, each [B, that layer's input width]."""
+        return [
+            layer.conv.modulation(w_plus[:, self.w_row(row)])
+            for row, layer in enumerate(self.layers)
+        ]
+
+    def draw(
+        self,
+        s: Sequence[Tensor],
+        *,
+        start: Canvas | None = None,
+        stop: int | None = None,
+        detail: Mapping[int, Tensor] | None = None,
+        adapters: Mapping[int, Adapter] | None = None,
+        fresh_noise: bool = False,
+    ) -> Canvas:
+        """Runs the S rows from `start` up to `stop`. `detail[row]` is added to that row's input."""
+        if start is None:
+            constant = self.input.input.expand(s[0].shape[0], -1, -1, -1)
+            start = Canvas(0, constant.contiguous(memory_format=torch.channels_last), None)
+        first, x, rgb = start
+        stop = len(self.layers) if stop is None else stop
+        for row in range(first, stop):
+            layer, adapter = self.layers[row], (adapters or {}).get(row)
+            if detail and row in detail:
+                x = x + detail[row].to(x.dtype)
+            if isinstance(layer, ToRGB):
+                rgb = layer(x, s[row], rgb, adapter)
+            else:
+                noise = None if fresh_noise else self.noises.get_buffer(f"noise_{self.w_row(row)}")
+                x = layer(x, s[row], noise, adapter)
+        return Canvas(stop, x, rgb)
+
+    def forward(self, w_plus: Tensor, detail: Mapping[int, Tensor] | None = None) -> Tensor:
+        """W+ to pictures [B, 3, size, size], about -1..1 and not clamped."""
+        return picture_of(self.draw(self.to_s(w_plus), detail=detail))
+
+
+def picture_of(canvas: Canvas) -> Tensor:
+    assert canvas.rgb is not None, "no RGB layer has run yet"
+    return canvas.rgb

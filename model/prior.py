@@ -1,0 +1,114 @@
+"""A prior: a generator, its discriminator, its encoders and a domain."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from polystyle.model import manifests, tensor_files
+from polystyle.model.backbone import Architecture, Backbone
+from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.model.networks.discriminator import Discriminator
+from polystyle.model.weights import fetch, published, records, shared_encoders
+from polystyle.model.weights.records import Licence, Weights
+
+BUNDLED = Path(__file__).parent / "bundled"
+PUBLISHED: dict[str, tuple[Weights, Weights]] = {
+    "ffhq-1024": (records.STYLEGAN2_FFHQ, records.E4E_FFHQ),
+}
+NAMES = ("mini", *PUBLISHED)
+
+
+@dataclass(frozen=True)
+class PriorCard:
+    """What can be said of a prior without loading it."""
+
+    name: str
+    size: int
+    has_detail: bool
+    faces: bool  # whether its pictures are faces, to be found and aligned
+    licences: tuple[Licence, ...]
+    origin: dict[str, Any]  # how it was made
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "PriorCard":
+        return cls(**fields | {"licences": tuple(Licence(**one) for one in fields["licences"])})
+
+
+@dataclass(frozen=True)
+class Prior:
+    card: PriorCard
+    backbone: Backbone
+    discriminator: Discriminator
+    pool: Tensor | None = None  # uint8 [N, 3, size, size]: pictures that it drew, to fine-tune on
+
+    def to(self, device: torch.device) -> "Prior":
+        self.backbone.to(device)
+        self.discriminator.to(device)
+        return self
+
+    def save(self, folder: Path) -> None:
+        self.backbone.save(folder, share_e4e=False)
+        tensor_files.save(self.discriminator.state_dict(), folder / "discriminator.safetensors")
+        if self.pool is not None:
+            tensor_files.save_pictures(self.pool, folder / "pool.safetensors")
+        fields = {
+            "prior": asdict(self.card),
+            "architecture": self.backbone.architecture.to_json(),
+            "discriminator": self.discriminator.widths,
+        }
+        manifests.write(folder, "prior", fields)
+
+
+def describe(name_or_folder: str) -> PriorCard:
+    if name_or_folder in PUBLISHED:
+        files = PUBLISHED[name_or_folder]
+        size = int(name_or_folder.rpartition("-")[2])
+        origin = {record.file: record.sha256 for record in files}
+        return PriorCard(name_or_folder, size, False, True, tuple(f.licence for f in files), origin)
+    return manifests.read(
+        _folder(name_or_folder), "prior", lambda f: PriorCard.from_json(f["prior"])
+    )
+
+
+def load(name_or_folder: str) -> Prior:
+    card = describe(name_or_folder)
+    if name_or_folder in PUBLISHED:
+        generator_file, encoder_file = map(fetch.fetch, PUBLISHED[name_or_folder])
+        return Prior(card, *read_checkpoints(generator_file, encoder_file))
+    folder = _folder(name_or_folder)
+    architecture, widths = manifests.read(
+        folder,
+        "prior",
+        lambda f: (Architecture.from_json(f["architecture"]), tuple(f["discriminator"])),
+    )
+    if architecture.e4e_checksum:
+        shared_encoders.keep(architecture.e4e_checksum, folder / "encoder.safetensors")
+    discriminator = tensor_files.restore(
+        Discriminator(widths), folder / "discriminator.safetensors"
+    )
+    pool = tensor_files.load_pictures(folder / "pool.safetensors") if card.has_detail else None
+    return Prior(card, Backbone.load(folder, architecture), discriminator, pool)
+
+
+def read_checkpoints(generator_file: Path, encoder_file: Path) -> tuple[Backbone, Discriminator]:
+    generator, discriminator = published.read_stylegan2(generator_file)
+    encoder, spec = published.read_e4e(encoder_file), generator.spec
+    if (gives := tuple(encoder.latent_avg.shape)) != (spec.w_rows, spec.w_dim):
+        raise PolystyleError(
+            f"{encoder_file} gives codes of shape {gives}, but the {spec.size} px generator in "
+            f"{generator_file} takes {(spec.w_rows, spec.w_dim)}. Use the encoder trained for it."
+        )
+    architecture = Architecture(spec, e4e_checksum=fetch.sha256(encoder_file))
+    return Backbone(architecture, generator, encoder, None).eval(), discriminator
+
+
+def _folder(name_or_folder: str) -> Path:
+    folder = BUNDLED / "mini" if name_or_folder == "mini" else Path(name_or_folder)
+    if not folder.exists():
+        raise UsageError(
+            f"There is no prior '{name_or_folder}'. Give {', '.join(NAMES)} or a folder."
+        )
+    return folder

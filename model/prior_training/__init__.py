@@ -1,0 +1,1 @@
+"""Training a small prior from a folder of aligned pictures."""

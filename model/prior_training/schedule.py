@@ -1,0 +1,41 @@
+"""What a small prior is made of, and the stages that train it."""
+
+from dataclasses import dataclass, replace
+
+from polystyle.model.networks.generator import GeneratorSpec
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    size: int  # side of the pictures drawn; small sizes learn the codes many times faster
+    steps: int
+    batch: int
+    rate: float
+    perceptual: float = 0  # weight of the VGG16 loss, beside 2 for the pixel error
+    detail: float = 0  # share of each batch drawn with the detail path; the encoder is then frozen
+    adversarial: float = 0  # its weight; a quarter of each batch is then drawn from random z
+
+
+@dataclass(frozen=True)
+class Schedule:
+    generator: GeneratorSpec = GeneratorSpec((192, 192, 128, 96, 96, 48, 16), 128, 4)
+    discriminator: tuple[int, ...] = (128, 128, 128, 96, 64, 32, 16)
+    encoder_width: int = 32
+    detail_width: int = 48
+    mapping_steps: int = 1500
+    stages: tuple[Stage, ...] = (
+        Stage("outline", size=32, steps=1000, batch=32, rate=0.02),
+        Stage("faces", size=64, steps=2400, batch=16, rate=0.015, perceptual=1),
+        Stage("detail", size=256, steps=2000, batch=4, rate=0.012, perceptual=1, detail=0.75),
+        Stage("adversarial", 256, 2400, 4, rate=0.005, perceptual=1, detail=0.5, adversarial=0.04),
+    )
+
+    def scaled(self, length: float, batch: int) -> "Schedule":
+        """The same stages with `length` times the steps and `batch` times the batch size."""
+        stages = tuple(
+            replace(stage, steps=max(1, round(stage.steps * length)), batch=stage.batch * batch)
+            for stage in self.stages
+        )
+        mapping_steps = max(1, round(self.mapping_steps * min(length, 4)))
+        return replace(self, stages=stages, mapping_steps=mapping_steps)

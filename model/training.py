@@ -1,0 +1,28 @@
+"""What every training loop here shares: seeding by step, and stopping on a broken loss."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+
+import torch
+from torch import Tensor
+
+from polystyle.model.errors import LossNotFinite
+
+# Told the steps done, the steps in all and the latest loss terms.
+Report = Callable[[int, int, Mapping[str, float]], None]
+
+
+def seed_for(*path: object) -> int:
+    """A seed that depends only on its arguments, so a resumed run draws what an unbroken one does."""
+    return int.from_bytes(hashlib.sha256(repr(path).encode()).digest()[:7])
+
+
+def backward(losses: Mapping[str, Tensor], where: str, weight: float = 1) -> dict[str, float]:
+    """Backpropagates `weight` times the sum of the terms, and returns each term's value."""
+    if broken := [name for name, loss in losses.items() if not loss.isfinite()]:
+        raise LossNotFinite(
+            f"Training stopped: the {' and '.join(broken)} loss is not finite at {where}. "
+            "Lower the learning rates or the loss weights."
+        )
+    (weight * torch.stack([loss.float() for loss in losses.values()]).sum()).backward()
+    return {name: loss.item() for name, loss in losses.items()}

@@ -1,0 +1,148 @@
+"""Getting a verified copy of a file of weights."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import cache
+from logging import getLogger
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from polystyle.model.errors import PolystyleError, WeightsUnavailable
+from polystyle.model.weights.records import Weights
+
+log = getLogger(__name__)
+
+
+def home() -> Path:
+    """Where polystyle keeps files for all of a user's projects."""
+    return Path(os.environ.get("POLYSTYLE_HOME") or Path.home() / ".local/share/polystyle")
+
+
+def user_folders() -> list[Path]:
+    folder = os.environ.get("POLYSTYLE_WEIGHTS")
+    if folder and not Path(folder).is_dir():
+        raise PolystyleError(
+            f"POLYSTYLE_WEIGHTS names {folder}, which is no folder. Correct or unset it."
+        )
+    return [Path(folder)] if folder else []
+
+
+def sha256(path: Path) -> str:
+    status = path.stat()
+    return _sha256(path.resolve(), status.st_size, status.st_mtime_ns)
+
+
+@cache
+def _sha256(path: Path, size: int, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def verify(record: Weights, path: Path) -> Path:
+    if fault := _fault(record, path):
+        raise PolystyleError(f"{path} is not {record.name}: {fault}. Replace or remove it.")
+    return path
+
+
+def find(record: Weights) -> Path | None:
+    """The file if this machine has it, with no network call."""
+    for path in (folder / record.local_name for folder in user_folders()):
+        if path.exists():
+            return verify(record, path)
+    downloaded: object = home() / "weights" / record.local_name
+    if record.on_hub:
+        from huggingface_hub import try_to_load_from_cache
+
+        downloaded = try_to_load_from_cache(record.source, record.file)
+    if isinstance(downloaded, str | Path) and Path(downloaded).exists():
+        if not _fault(record, Path(downloaded)):
+            return Path(downloaded)
+        _discard(Path(downloaded))
+    return None
+
+
+def fetch(record: Weights) -> Path:
+    """The file, downloaded if this machine lacks it."""
+    if path := find(record):
+        return path
+    remedy = (
+        f"Try again, or run `polystyle weights fetch {record.name} --out DIR` on a machine that "
+        "can reach it and set POLYSTYLE_WEIGHTS to that folder."
+    )
+    try:
+        path = _download(record)
+    except Exception as error:  # the clients raise many unrelated types for a broken connection
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise WeightsUnavailable(
+            f"Could not download {record.name} from {record.source} ({cause}). {remedy}"
+        ) from error
+    if fault := _fault(record, path):
+        _discard(path)
+        raise WeightsUnavailable(f"The download of {record.name} was discarded: {fault}. {remedy}")
+    return path
+
+
+def first_available(choices: Sequence[Weights]) -> tuple[Weights, Path]:
+    """The first that can be had, saying so when that is not the preferred one."""
+    for record, substitute in zip(choices, choices[1:], strict=False):
+        try:
+            return record, fetch(record)
+        except WeightsUnavailable:
+            log.warning("%s could not be downloaded; using %s.", record.name, substitute.name)
+    return choices[-1], fetch(choices[-1])
+
+
+def _download(record: Weights) -> Path:
+    import huggingface_hub
+
+    if huggingface_hub.constants.HF_HUB_OFFLINE:
+        raise ConnectionError("HF_HUB_OFFLINE is set")
+    if record.size and record.size > 10**7:
+        log.info("Downloading %s (%d MB), once.", record.name, record.size // 10**6)
+    if record.on_hub:
+        return Path(huggingface_hub.hf_hub_download(record.source, record.file))
+    from torch.hub import download_url_to_file
+
+    path = home() / "weights" / record.local_name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    download_url_to_file(f"{record.source}/{record.file}", str(path), progress=False)
+    return path
+
+
+def _pin(record: Weights) -> Path:
+    return home() / "weights" / f"{record.name}.sha256"
+
+
+def expected_sha256(record: Weights) -> str | None:
+    return record.sha256 or (_pin(record).read_text().strip() if _pin(record).exists() else None)
+
+
+def _fault(record: Weights, path: Path) -> str | None:
+    """What is wrong with the file, if anything."""
+    pin, expected = _pin(record), expected_sha256(record)
+    if sha256(path) == expected:
+        return None
+    with path.open("rb") as file:
+        if file.read(256).lstrip().lower().startswith((b"<!doctype", b"<html")):
+            return "it is a web page, perhaps a proxy's or a sign-in page"
+    if record.size and (size := path.stat().st_size) < record.size:
+        return f"it is cut off at {size:,} of {record.size:,} bytes"
+    if expected:
+        return f"its sha256 is {sha256(path)}, not {expected}" + (
+            "" if record.sha256 else f" as in {pin}"
+        )
+    try:
+        safe_open(path, "pt")
+    except SafetensorError:
+        return "it is no whole safetensors file"
+    pin.parent.mkdir(parents=True, exist_ok=True)
+    pin.write_text(sha256(path))
+    log.warning("%s has no checksum on record. Keeping this file's: %s", record.name, sha256(path))
+    return None
+
+
+def _discard(path: Path) -> None:
+    path.resolve().unlink()  # the hub's cache holds links to its files
+    path.unlink(missing_ok=True)

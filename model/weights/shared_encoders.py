@@ -1,0 +1,33 @@
+"""A published encoder weighs 1 GB, so it is stored once, named by its checkpoint's sha256."""
+
+from pathlib import Path
+
+from polystyle.model import tensor_files
+from polystyle.model.errors import WeightsUnavailable
+from polystyle.model.files import copy_whole
+from polystyle.model.weights import fetch, published, records
+
+
+def _path(checksum: str) -> Path:
+    return fetch.home() / "encoders" / f"{checksum}.safetensors"
+
+
+def locate(checksum: str) -> Path:
+    stored = _path(checksum)
+    for path in (*(folder / stored.name for folder in fetch.user_folders()), stored):
+        if path.exists():
+            return path
+    if checksum != records.E4E_FFHQ.sha256:
+        raise WeightsUnavailable(
+            f"This model's encoder is not on this machine. Copy encoder.safetensors from its prior's "
+            f"folder to {stored}, or run `polystyle prior import` on the same checkpoints."
+        )
+    encoder = published.read_e4e(fetch.fetch(records.E4E_FFHQ))
+    tensor_files.save(encoder.state_dict(), stored)
+    return stored
+
+
+def keep(checksum: str, source: Path) -> None:
+    """Copies a prior's encoder into the store, so that models outlive the prior's folder."""
+    if not _path(checksum).exists():
+        copy_whole(source, _path(checksum))

@@ -1,0 +1,3 @@
+from polystyle.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The command line. Commands import their work when called, so that help needs no torch."""
+
+import logging
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from polystyle.cli import pictures, pipeline, priors, weights
+from polystyle.cli.options import SpreadingCommand
+from polystyle.model.errors import PolystyleError, UsageError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command(cls=SpreadingCommand)(pipeline.run)
+for command in (
+    pipeline.demo,
+    pictures.stylize,
+    pictures.align,
+    pictures.invert,
+    pipeline.settings,
+):
+    app.command()(command)
+app.add_typer(priors.app, name="prior")
+app.add_typer(weights.app, name="weights")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(metadata.version("polystyle"))
+        raise typer.Exit
+
+
+@app.callback()
+def polystyle(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """One picture for each art style in; one model that draws any face in all of them out."""
+
+
+class _ConsoleHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from polystyle.components.support.console import console
+
+        colour = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
+        console.print(record.getMessage(), style=colour)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log = logging.getLogger("polystyle")
+    log.handlers, log.propagate = [_ConsoleHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="polystyle")
+    except (PolystyleError, OSError) as error:  # a full disk or a locked folder is no bug either
+        log.error("%s", error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,93 @@
+"""The `prior` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polystyle.cli import options
+
+app = typer.Typer(no_args_is_help=True, help="List, import and train priors.")
+
+Terms = Annotated[str, typer.Option("--licence", help="The terms that the weights are under.")]
+Commercial = Annotated[bool, typer.Option("--commercial", help="Those terms allow commercial use.")]
+Faces = Annotated[bool, typer.Option("--faces/--not-faces", help="Whether its pictures are faces.")]
+Length = Annotated[float, typer.Option(min=0, max=10_000, help="Scales the number of steps.")]
+
+
+@app.command("list")
+def list_priors() -> None:
+    """Show the priors that --prior knows by name."""
+    from polystyle.model import prior
+
+    for card in map(prior.describe, prior.NAMES):
+        where = "downloaded on first use" if card.name in prior.PUBLISHED else "bundled"
+        typer.echo(
+            f"{card.name}: {card.size} px, {where}{', with a detail encoder' * card.has_detail}"
+        )
+        for licence in card.licences:
+            typer.echo(
+                f"  {licence.subject}: {licence.terms}{' (non-commercial)' * (not licence.commercial)}"
+            )
+
+
+@app.command("import")
+def import_prior(
+    generator: Annotated[
+        Path,
+        typer.Option(exists=True, dir_okay=False, help="A StyleGAN2 .pt file with g_ema and d."),
+    ],
+    encoder: Annotated[
+        Path, typer.Option(exists=True, dir_okay=False, help="The e4e .pt file trained for it.")
+    ],
+    out: options.Out,
+    terms: Terms = "not stated",
+    commercial: Commercial = False,
+    faces: Faces = True,
+) -> None:
+    """Make a prior's folder from checkpoints in the published formats.
+
+    Example: polystyle prior import --generator stylegan2.pt --encoder e4e.pt --out my-prior
+    """
+    from polystyle.components.priors import import_checkpoints
+
+    import_checkpoints(generator, encoder, out, terms=terms, commercial=commercial, faces=faces)
+    typer.echo(f"Imported. Use it with --prior {out}")
+
+
+@app.command()
+def train(
+    pictures: options.Pictures,
+    out: options.Out,
+    length: Length = 1,
+    batch: Annotated[int, typer.Option(min=1, help="Multiplies the batch sizes, for a GPU.")] = 1,
+    terms: Terms = "not stated",
+    commercial: Commercial = False,
+    faces: Faces = True,
+    seed: options.Seed = None,
+    device: options.Device = None,
+) -> None:
+    """Train a 256 px prior like mini on aligned pictures. Run it again to resume.
+
+    Example: polystyle prior train aligned-faces --out my-prior
+    """
+    from polystyle.components.priors import train_from_pictures
+    from polystyle.model.prior_training.schedule import Schedule
+
+    settings = options.chosen_settings(None, None, None, seed=seed, device=device)
+    skipped = train_from_pictures(
+        pictures, out, Schedule().scaled(length, batch), terms=terms, commercial=commercial, faces=faces,
+        seed=settings.seed, device=settings.torch_device,
+    )  # fmt: skip
+    typer.echo(f"Trained. Use it with --prior {out}")
+    raise typer.Exit(1 if skipped else 0)
+
+
+@app.command(hidden=True)
+def train_refiner(
+    pictures: options.Pictures, out: options.Out, length: Length = 1, terms: Terms = "not stated"
+) -> None:
+    """Train the frame refiner that ships inside the package, on aligned faces."""
+    from polystyle.components.priors import train_frame_refiner
+
+    raise typer.Exit(1 if train_frame_refiner(pictures, out, length, terms) else 0)

@@ -1,0 +1,90 @@
+"""What the bundled prior must be able to do."""
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from polystyle.components.support.framing import Framer
+from polystyle.components.support.pictures import read_stack
+from polystyle.components.support.settings import AlignSettings
+from polystyle.model import colour, prior
+from polystyle.model.finetune.paired import discriminator_terms
+from polystyle.model.networks.generator import FIRST_FINE_W_ROW
+from polystyle.model.pixels import from_pillow, resize, to_pillow, to_signed
+
+
+@pytest.fixture(scope="module")
+def mini():
+    return prior.load("mini")
+
+
+@pytest.fixture(scope="module")
+def real_faces(shared):
+    return to_signed(read_stack(sorted((shared / "data" / "real-faces").iterdir())))
+
+
+def psnr(a, b):
+    return float((-10 * ((a.clamp(-1, 1) - b) / 2).square().mean((1, 2, 3)).log10()).mean())
+
+
+def halved(pictures):
+    return to_signed(
+        torch.stack([from_pillow(to_pillow(p).resize((128, 128), 1)) for p in pictures])
+    )
+
+
+def test_it_is_small_and_says_what_it_is(mini):
+    assert sum(file.stat().st_size for file in (prior.BUNDLED / "mini").iterdir()) < 20e6
+    assert mini.card.size == 256
+    assert not any(licence.commercial for licence in mini.card.licences)
+    assert mini.card.origin["schedule"]["stages"]
+
+
+def test_inversion_reaches_its_targets(mini, real_faces):
+    w_plus, detail = mini.backbone.encode(real_faces)
+    drawn, code_only = mini.backbone.generator(w_plus, detail), mini.backbone.generator(w_plus)
+    assert psnr(halved(drawn), halved(real_faces)) >= 26
+    assert psnr(halved(code_only), halved(real_faces)) >= 18
+
+    def finest(pictures):
+        return (pictures - F.interpolate(halved(pictures), size=256, mode="bicubic")).flatten()
+
+    assert torch.cosine_similarity(finest(drawn), finest(real_faces), 0) > 0.6
+
+
+def test_random_z_gives_varied_faces(mini):
+    generator = mini.backbone.generator
+    samples = generator(generator.map(torch.randn(12, generator.spec.w_dim)))
+    finder = Framer(AlignSettings(finder="builtin"), mini.card).finder
+    assert all(finder.find(to_pillow(sample)) for sample in samples)
+    assert resize(samples, 32).std(0).mean() > 0.6 * resize(to_signed(mini.pool), 32).std(0).mean()
+
+
+def test_fine_rows_hold_colour_and_coarse_rows_shape(mini):
+    generator, faces = mini.backbone.generator, to_signed(mini.pool[:12])
+    own = mini.backbone.encoder(faces)
+    swapped = torch.cat([own[:, :FIRST_FINE_W_ROW], own.roll(1, 0)[:, FIRST_FINE_W_ROW:]], 1)
+    patterns, palettes = colour.split(generator(own))
+    new_patterns, new_palettes = colour.split(generator(swapped))
+    assert (
+        torch.cdist(new_patterns.flatten(1), patterns.flatten(1)).argmin(1).equal(torch.arange(12))
+    )
+    assert (new_palettes - palettes.roll(1, 0)).norm() < 0.3 * (new_palettes - palettes).norm()
+
+
+def test_the_encoder_gives_a_base_code_and_small_deltas(mini):
+    base, deltas = mini.backbone.encoder.base_and_deltas(to_signed(mini.pool[:12]))
+    assert not deltas[:, 0].any()
+    assert 0 < deltas.std(0).mean() < base.std(0).mean()
+
+
+def test_the_discriminators_features_work_as_a_loss(mini):
+    """Following them alone must turn grey into the picture."""
+    target = to_signed(mini.pool[:1])
+    small = torch.zeros(1, 3, 64, 64, requires_grad=True)
+    optimizer = torch.optim.Adam([small], 0.05)
+    for _ in range(60):
+        optimizer.zero_grad()
+        discriminator_terms(mini.discriminator, resize(small, 256), target).mean().backward()
+        optimizer.step()
+    assert psnr(small.detach(), resize(target, 64)) > 20

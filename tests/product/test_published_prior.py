@@ -1,0 +1,52 @@
+"""The paper's recipe at 1024 px, on stand-ins with the published files' layout."""
+
+import json
+import shutil
+
+import pytest
+from mlflow import MlflowClient
+
+import polystyle
+
+
+def test_the_whole_pipeline_runs_on_an_imported_prior(
+    cli, stand_in, demo, faces, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("POLYSTYLE_HOME", str(tmp_path / "home"))
+    prior, encoder = tmp_path / "prior", ("--encoder", stand_in("e4e-ffhq"))
+    status, said = cli(
+        "prior", "import", "--generator", stand_in("stylegan2-256"), *encoder, "--out", prior
+    )
+    assert (status, "(18, 512)" in said, prior.exists()) == (1, True, False)
+    assert (
+        cli("prior", "import", "--generator", stand_in("stylegan2-1024"), *encoder, "--out", prior)[
+            0
+        ]
+        == 0
+    )
+
+    settings = {"prior": str(prior), "align.aligned": True, "register.name": "large"}
+    settings |= {"finetune.steps": 2, "finetune.vgg": "vgg16"}
+    result = polystyle.run(
+        demo / "styles" / "oil.jpg", tmp_path / "out", inputs=faces[0], settings=settings
+    )
+    training = json.loads((result.folder / "steps" / "finetune" / "training.json").read_bytes())
+    assert training["settings"]["recipe"] == "paper"
+    assert [list(losses) for losses in training["losses"]] == [["discriminator", "contextual"]] * 2
+    assert "sifid_64_at_1024px" in result.metrics["mean"]
+
+    client = MlflowClient(result.store, result.store)
+    run_id = client.get_model_version_by_alias("large", "candidate").run_id
+    stored = [
+        a.file_size
+        for part in ("model", "onnx")
+        for a in client.list_artifacts(run_id, f"version/{part}")
+    ]
+    assert sum(stored) < 300e6  # no copy of the encoder
+
+    shutil.rmtree(prior)
+    assert polystyle.load(result.address).stylize(faces[0], aligned=True).size == (1024, 1024)
+    shutil.rmtree(tmp_path / "home")
+    with pytest.raises(polystyle.PolystyleError, match="encoder is not on this machine"):
+        polystyle.load(result.folder)
+    shutil.rmtree(result.folder)

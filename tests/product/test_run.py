@@ -1,0 +1,183 @@
+"""What one run leaves behind."""
+
+import json
+import shutil
+from html.parser import HTMLParser
+
+import numpy as np
+import onnxruntime
+import pytest
+from mlflow import MlflowClient
+from PIL import Image
+
+import polystyle
+from polystyle.components import export, finetune, mix
+from polystyle.components.support.pictures import read_stack
+from polystyle.components.support.settings import resolve
+from polystyle.model.pixels import to_signed
+from polystyle.model.stylizer import Stylizer
+
+
+@pytest.fixture(scope="module")
+def names(styles):
+    return [file.stem for file in sorted(styles.iterdir())]
+
+
+def test_the_folder_holds_what_is_promised(result):
+    assert {"model", "onnx", "metrics.json", "report.html", "sheet.png"} <= {
+        p.name for p in result.folder.iterdir()
+    }
+    assert {file.suffix for file in (result.folder / "model").iterdir()} == {
+        ".json",
+        ".safetensors",
+    }
+    assert Image.open(result.folder / "steps" / "mix" / "preview.png").width > 300
+    assert result.skipped == []
+
+
+def test_every_style_has_every_score_under_its_protocols_name(result, names):
+    metrics = ["sifid_64_at_256px", "sifid_192_at_256px", "likeness_dinov2_selfsim"]
+    metrics += ["likeness_dinov2_selfsim_stranger", "fid_torchvision", "kid_torchvision"]
+    assert list(result.metrics["styles"]) == names
+    assert list(result.metrics["protocols"]) == metrics
+    for scores in result.metrics["styles"].values():
+        assert list(scores) == metrics
+        assert scores["likeness_dinov2_selfsim"] > scores["likeness_dinov2_selfsim_stranger"]
+
+
+def test_results_take_their_own_references_colours(result, faces, names):
+    def colours(picture):
+        return np.quantile(np.asarray(picture).reshape(-1, 3), [0.1, 0.5, 0.9], axis=0)
+
+    references = [
+        colours(Image.open(result.folder / "steps/align/styles" / f"{n}.png")) for n in names
+    ]
+    drawn = polystyle.load(result.folder / "model").stylize_all(faces[0], aligned=True)
+    for index, name in enumerate(names):
+        assert np.argmin([np.abs(colours(drawn[name]) - one).sum() for one in references]) == index
+
+
+def test_the_onnx_graph_draws_what_the_api_draws(result, faces, names):
+    session = onnxruntime.InferenceSession(result.folder / "onnx" / "stylize.onnx")
+    described = [(i.name, i.type, i.shape) for i in (*session.get_inputs(), *session.get_outputs())]
+    assert described == [
+        ("image", "tensor(float)", ["batch", 3, 256, 256]),
+        ("style", "tensor(int64)", ["batch"]),
+        ("stylized", "tensor(float)", ["batch", 3, 256, 256]),
+    ]
+    assert json.loads((result.folder / "onnx" / "styles.json").read_bytes()) == names
+    images = to_signed(read_stack(faces[:2])).contiguous().numpy()
+    (drawn,) = session.run(None, {"image": images, "style": np.array([1, 0])})
+    model = polystyle.load(result.folder / "model")
+    for face, style, pixels in zip(faces, names[::-1], drawn, strict=False):
+        wanted = np.asarray(model.stylize(face, style=style, aligned=True))
+        assert np.abs((pixels.transpose(1, 2, 0) + 1) * 127.5 - wanted).max() < 1
+
+
+def test_a_graph_that_differs_fails_the_check(result, faces):
+    stylizer = Stylizer.load(result.folder / "model")
+    stylizer.bank[1] *= 1.02
+    with pytest.raises(polystyle.PolystyleError, match="differently from PyTorch"):
+        export.check_parity(stylizer, result.folder / "onnx", to_signed(read_stack(faces)), 2e-3)
+
+
+def test_no_stored_model_names_a_path_of_this_machine(result):
+    for file in (*(result.folder / "onnx").iterdir(), *(result.folder / "model").iterdir()):
+        assert b"site-packages" not in file.read_bytes()
+        assert str(result.folder.parent).encode() not in file.read_bytes()
+
+
+def test_mlflow_has_the_run_and_its_candidate(result):
+    client = MlflowClient(result.store, result.store)
+    version = client.get_model_version_by_alias("polystyle", "candidate")
+    run = client.get_run(version.run_id)
+    assert result.address == f"models:/polystyle/{version.version}"
+    assert run.info.status == "FINISHED"
+    assert run.data.params["finetune.steps"] == "24"
+    assert run.data.metrics["sifid_64_at_256px"] == result.metrics["mean"]["sifid_64_at_256px"]
+    assert (
+        run.data.metrics["style/1-oil/fid_torchvision"]
+        == result.metrics["styles"]["oil"]["fid_torchvision"]
+    )
+    assert len(client.get_metric_history(run.info.run_id, "loss/content")) == 24
+    assert {
+        "code.sha256",
+        "data.style",
+        "data.input",
+        "licence.mini",
+        "licence.vgg16",
+    } <= run.data.tags.keys()
+    assert (version.tags["commercial_use"], version.tags["loss_network"]) == ("false", "vgg16")
+    assert {"sheet.png", "report.html", "mix", "version"} <= {
+        a.path for a in client.list_artifacts(version.run_id)
+    }
+
+
+def test_the_registered_model_draws_what_the_folder_draws(result, faces):
+    folder, alias, number = (
+        polystyle.load(address).stylize(faces[0], style="oil", aligned=True)
+        for address in (result.folder / "model", "models:/polystyle@candidate", result.address)
+    )
+    assert folder.tobytes() == alias.tobytes() == number.tobytes()
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.addresses, self.text = [], [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_stands_alone_and_shows_names_as_text(result, names):
+    page = Page((result.folder / "report.html").read_text(encoding="utf-8"))
+    assert all(address.startswith("data:") for address in page.addresses)
+    assert page.tags.count("img") == 4 + 2 * (2 + 4) + 1  # inputs, each style's row, the loss chart
+    assert names[0] in page.text
+    assert "b" not in page.tags
+
+
+def retrain(result, folder, **values):
+    settings = resolve(config=result.folder / "params.yaml", values=values)
+    shared = {"prior": "mini", "seed": settings.seed, "torch_device": settings.torch_device}
+    aligned, inverted = result.folder / "steps" / "align", result.folder / "steps" / "invert"
+    mix.mix(aligned, inverted, folder, **shared, mix=settings.mix)
+    finetune.finetune(
+        aligned, folder, folder / "model", folder, **shared, finetune=settings.finetune
+    )
+    return [(folder / name).read_bytes() for name in ("mixing.safetensors", "model/model.json")]
+
+
+def test_the_same_seed_gives_the_same_mixing_set_and_model(result, tmp_path):
+    """model.json holds the checksums of all the weights."""
+    first = [
+        (result.folder / name).read_bytes()
+        for name in ("steps/mix/mixing.safetensors", "model/model.json")
+    ]
+    assert retrain(result, tmp_path / "same") == first
+    assert retrain(result, tmp_path / "other", **{"seed": 1, "finetune.steps": 1})[0] != first[0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda m: (m / "styles.safetensors").unlink(), "styles.safetensors is missing"),
+        (
+            lambda m: (m / "generator.safetensors").write_bytes(b"x"),
+            "generator.safetensors is missing or damaged",
+        ),
+        (lambda m: (m / "model.json").write_text("{"), "model.json is damaged"),
+        (lambda m: (m / "model.json").write_text('{"format": 99}'), "Upgrade polystyle"),
+        (lambda m: (m / "model.json").unlink(), "no model folder"),
+    ],
+)
+def test_a_damaged_model_is_refused_by_name(result, tmp_path, spoil, cause):
+    spoil(shutil.copytree(result.folder / "model", tmp_path / "model"))
+    with pytest.raises(polystyle.PolystyleError, match=cause):
+        polystyle.load(tmp_path / "model")
