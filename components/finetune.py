@@ -1,7 +1,7 @@
 """Step 5: train one generator, and a transform for each style."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -46,7 +46,8 @@ def finetune(
     base = priors.load(prior).to(torch_device)
     vgg_record, vgg_file = loss_network(prior=prior, finetune=finetune)
     references = catalogue.aligned_files(aligned, "style")
-    own_pool = list(catalogue.aligned_files(aligned, "pool").values())
+    if own_pool := catalogue.aligned_files(aligned, "pool"):
+        base = replace(base, pool=pictures.read_stack(own_pool.values()))
     history: list[Mapping[str, float]] = []
 
     with reporting(f"training {len(references)} styles") as show:
@@ -55,11 +56,10 @@ def finetune(
             history.append(losses)
             show(done, total, losses)
 
-        layout, styles = train_styles(
+        styles = train_styles(
             base,
             pictures.read_stack(references.values()),
             MixingSet.load(mixed / SET_FILE, torch_device),
-            pictures.read_stack(own_pool) if own_pool else base.pool,
             Vgg.read(vgg_file).to(torch_device),
             finetune,
             seed=seed,
@@ -73,5 +73,5 @@ def finetune(
         "loss_network": vgg_record.name,
         "licences": [asdict(vgg_record.licence)],
     }
-    Stylizer(base.backbone, base.card, layout, list(references), styles).save(model, training)
+    Stylizer(base.backbone, base.card, list(references), styles).save(model, training)
     write_json({**training, "device": torch_device.type, "losses": history}, trained / LOG_FILE)

@@ -26,9 +26,7 @@ def invert(aligned: Path, inverted: Path, *, prior: str, torch_device: torch.dev
 def inversion_files(backbone: Backbone, face: Image.Image, detail: bool = True) -> dict[str, bytes]:
     """An aligned face's reconstruction and its codes (`w_plus`, `s.00`, ...), by file suffix."""
     generator = backbone.generator
-    w_plus, maps = backbone.encode(
-        to_signed(from_pillow(face))[None].to(generator.input.input.device)
-    )
+    w_plus, maps = backbone.encode(to_signed(from_pillow(face))[None].to(generator.device))
     drawn = generator(w_plus, maps if detail else None)[0]
     codes = {
         "w_plus": w_plus[0],

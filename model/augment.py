@@ -21,7 +21,11 @@ def mirror(pictures: Tensor) -> Tensor:
 def field(like: Tensor, cells: int, channels: int = 1) -> Tensor:
     """Smooth noise of about unit spread, with this many bumps across."""
     noise = torch.randn(len(like), channels, cells, cells, device=like.device)
-    return F.interpolate(noise, like.shape[2:], mode="bicubic")
+    # Bicubic enlargement of a square, as two products: many times faster than interpolating it.
+    units = torch.eye(cells, device=like.device)[None, None]
+    spread = F.interpolate(units, (like.shape[-1], cells), mode="bicubic")[0, 0]
+    with torch.autocast(like.device.type, enabled=False):
+        return spread @ noise @ spread.T
 
 
 def oval(like: Tensor, width: Tensor | float, height: Tensor | float, soft: float = 0.2) -> Tensor:

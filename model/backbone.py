@@ -47,9 +47,9 @@ class Backbone(nn.Module):
         self.generator, self.encoder, self.detail = generator, encoder, detail
         self.size = architecture.generator.size
 
-    def encode(self, pictures: Tensor) -> tuple[Tensor, dict[int, Tensor]]:
+    def encode(self, pictures: Tensor, margin: int = 0) -> tuple[Tensor, dict[int, Tensor]]:
         """Aligned pictures [B, 3, size, size] in -1..1 to W+, and the detail maps if any."""
-        return self.encoder(pictures), self.detail(pictures) if self.detail else {}
+        return self.encoder(pictures), self.detail(pictures, margin) if self.detail else {}
 
     def save(self, folder: Path, *, share_e4e: bool) -> None:
         for name, network in self.named_children():

@@ -9,18 +9,20 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from polystyle.model.networks.detail_encoder import ROW_32, ROW_64
 from polystyle.model.stylizer import Stylizer
 
 OPSET = 18
+DETAIL_NAMES = {ROW_32: "detail_coarse", ROW_64: "detail_fine"}
 
 
 class _Encoder(nn.Module):
     def __init__(self, stylizer: Stylizer) -> None:
         super().__init__()
-        self.backbone = stylizer.backbone
+        self.stylizer = stylizer
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        w_plus, detail = self.backbone.encode(image)
+        w_plus, detail = self.stylizer.encode(image)
         return w_plus, *detail.values()
 
 
@@ -41,8 +43,8 @@ def write_graphs(stylizer: Stylizer, folder: Path) -> None:
     size = stylizer.backbone.size
     # An example batch of 1 would be taken as fixed.
     image, style = torch.zeros(2, 3, size, size), torch.zeros(2, dtype=torch.int64)
-    w_plus, detail = stylizer.backbone.encode(image)
-    code = {"w_plus": w_plus, **{f"detail_{m.shape[-1]}": m for m in detail.values()}}
+    w_plus, detail = stylizer.encode(image)
+    code = {"w_plus": w_plus, **{DETAIL_NAMES[row]: maps for row, maps in detail.items()}}
     _export(stylizer, {"image": image, "style": style}, ["stylized"], folder / "stylize.onnx")
     _export(_Encoder(stylizer), {"image": image}, list(code), folder / "encoder.onnx")
     inputs = {"style_weights": stylizer.bank[style], **code}

@@ -102,4 +102,4 @@ def muon_and_adam(
 
 def warm_then_fall(step: int, steps: int, fall: float = 0.6) -> float:
     """A short warm-up, a plateau, then a straight fall to zero over the last `fall` of the steps."""
-    return min((step + 1) / min(30, 1 + steps // 20), 1, (steps - step) / (fall * steps))
+    return min((step + 1) / min(30, 1 + steps // 20), 1, (steps - step) / max(1, fall * steps))

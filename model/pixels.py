@@ -25,6 +25,12 @@ def resize(pictures: Tensor, size: int) -> Tensor:
     return pictures if side == size else F.avg_pool2d(pictures, side // size)
 
 
+def mirror_out(maps: Tensor, side: int) -> Tensor:
+    """Square maps enlarged to this side by a mirrored rim."""
+    rim = (side - maps.shape[-1]) // 2
+    return F.pad(maps, (rim,) * 4, "reflect") if rim else maps
+
+
 def grey(pictures: Tensor) -> Tensor:
     return pictures.mean(1, keepdim=True).expand_as(pictures)
 

@@ -1,6 +1,6 @@
 """A prior: a generator, its discriminator, its encoders and a domain."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,8 @@ class Prior:
     card: PriorCard
     backbone: Backbone
     discriminator: Discriminator
-    pool: Tensor | None = None  # uint8 [N, 3, size, size]: pictures that it drew, to fine-tune on
+    # uint8 [N, 3, size, size]: pictures that it drew, for a style to practise on
+    pool: Tensor = field(default_factory=lambda: torch.empty(0))
 
     def to(self, device: torch.device) -> "Prior":
         self.backbone.to(device)
@@ -52,7 +53,7 @@ class Prior:
     def save(self, folder: Path) -> None:
         self.backbone.save(folder, share_e4e=False)
         tensor_files.save(self.discriminator.state_dict(), folder / "discriminator.safetensors")
-        if self.pool is not None:
+        if self.card.has_detail:
             tensor_files.save_pictures(self.pool, folder / "pool.safetensors")
         fields = {
             "prior": asdict(self.card),
@@ -89,7 +90,11 @@ def load(name_or_folder: str) -> Prior:
     discriminator = tensor_files.restore(
         Discriminator(widths), folder / "discriminator.safetensors"
     )
-    pool = tensor_files.load_pictures(folder / "pool.safetensors") if card.has_detail else None
+    pool = (
+        tensor_files.load_pictures(folder / "pool.safetensors")
+        if card.has_detail
+        else torch.empty(0)
+    )
     return Prior(card, Backbone.load(folder, architecture), discriminator, pool)
 
 

@@ -1,52 +1,67 @@
-"""A style's own weights, and how they change a code.
+"""A style's own weights, and how they change what the generator draws.
 
-The paper's Style Transformation Network (STN) is one square matrix for each S row width. The
-`likeness` recipe adds a bias for each row and an adapter for each layer.
+The paper's Style Transformation Network (STN) is one square matrix for each S row width. With the
+detail path a style also has a bias for each row, an adapter for each layer, and a glaze.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from polystyle.model.networks.generator import Generator
-from polystyle.model.networks.modulated import Adapter, ToRGB
+from polystyle.model.networks.detail_encoder import ROW_32
+from polystyle.model.networks.generator import Canvas, Generator, picture_of
+from polystyle.model.networks.modulated import Adapter, per_pixel
+from polystyle.model.pixels import mirror_out
 
+# Each tensor has one entry a sample along its first axis. Keys read `kind.row` or `stn.width`.
 StyleWeights = Mapping[str, Tensor]
 
 
-@dataclass(frozen=True)
-class StyleLayout:
-    first_row: int  # S rows below this one are left alone
-    adapters: bool
+def draw_styled(
+    generator: Generator,
+    weights: StyleWeights,
+    s: Sequence[Tensor],
+    detail: Mapping[int, Tensor],
+    *,
+    start: Canvas | None = None,
+    fresh_noise: bool = False,
+) -> Tensor:
+    """S rows and detail maps, if any, to pictures in about -1..1.
 
-    def neutral(self, generator: Generator) -> dict[str, Tensor]:
-        """One style's weights, set so that they change nothing."""
-        weights = {}
-        for row, layer in list(enumerate(generator.layers))[self.first_row :]:
-            outputs, inputs = layer.conv.weight.shape[1:3]
-            weights[f"stn.{inputs}"] = torch.eye(inputs)
-            if self.adapters:
-                rgb = isinstance(layer, ToRGB)
-                weights[f"bias.{row}"] = torch.zeros(inputs)
-                weights[f"mix.{row}"] = torch.zeros(outputs, inputs if rgb else outputs)
-                weights[f"shift.{row}"] = torch.zeros(outputs)
-                if not rgb:
-                    weights[f"grain.{row}"] = torch.zeros(outputs)
-        return weights
+    With detail maps, only the rows above them are styled; `start` is the canvas up to there.
+    """
+    styled: list[Tensor] = list(s)
+    adapters: dict[int, Adapter | Tensor] = {}
+    with torch.autocast(s[0].device.type, enabled=False):
+        for row in range(ROW_32 if detail else 0, len(s)):
+            styled[row] = (weights[f"stn.{s[row].shape[1]}"] @ s[row].float()[:, :, None])[:, :, 0]
+            if detail:
+                styled[row] = styled[row] + weights[f"bias.{row}"]
+                adapters[row] = _adapter(weights, row)
+    if not detail:
+        return picture_of(generator.draw(styled, fresh_noise=fresh_noise))
+    start, side = start or generator.draw(s, stop=ROW_32), detail[ROW_32].shape[-1]
+    start = Canvas(ROW_32, mirror_out(start.features, side), mirror_out(picture_of(start), side))
+    canvas = generator.draw(
+        styled, start=start, detail=detail, adapters=adapters, fresh_noise=fresh_noise
+    )
+    rgb, size = picture_of(canvas), generator.spec.size
+    margin = (rgb.shape[-1] - size) // 2
+    return _glaze(rgb[:, :, margin : margin + size, margin : margin + size], weights)
 
-    def apply(
-        self, weights: StyleWeights, s: Sequence[Tensor]
-    ) -> tuple[list[Tensor], dict[int, Adapter]]:
-        """Transforms S rows. Every weight has a leading axis of one style a sample, as `s` has."""
-        styled, adapters = list(s), {}
-        with torch.autocast(s[0].device.type, enabled=False):
-            for row in range(self.first_row, len(s)):
-                matrix = weights[f"stn.{s[row].shape[1]}"]
-                styled[row] = (matrix @ s[row].float()[:, :, None])[:, :, 0]
-                if self.adapters:
-                    styled[row] = styled[row] + weights[f"bias.{row}"]
-                    mix, shift = weights[f"mix.{row}"], weights[f"shift.{row}"]
-                    adapters[row] = Adapter(mix, shift, weights.get(f"grain.{row}"))
-        return styled, adapters
+
+def _adapter(weights: StyleWeights, row: int) -> Adapter | Tensor:
+    if f"rgb.{row}" in weights:
+        return weights[f"rgb.{row}"]
+    return Adapter(*(weights[f"{kind}.{row}"] for kind in Adapter._fields))
+
+
+def _glaze(rgb: Tensor, weights: StyleWeights) -> Tensor:
+    """A small network from colour to colour: the style's palette and tone curve."""
+    with torch.autocast(rgb.device.type, enabled=False):
+        colours = torch.cat([rgb, torch.ones_like(rgb[:, :1])], 1)
+        bends = per_pixel(colours, weights["glaze.in"]).tanh()
+        return per_pixel(colours, weights["glaze.straight"]) + per_pixel(
+            bends, weights["glaze.out"]
+        )

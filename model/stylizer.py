@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from polystyle.model import manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
-from polystyle.model.networks.generator import picture_of
+from polystyle.model.networks.detail_encoder import MARGIN
 from polystyle.model.prior import PriorCard
-from polystyle.model.styles import StyleLayout, StyleWeights
+from polystyle.model.styles import StyleWeights, draw_styled
 
 
 class Stylizer(nn.Module):
@@ -22,30 +22,35 @@ class Stylizer(nn.Module):
         self,
         backbone: Backbone,
         prior: PriorCard,
-        layout: StyleLayout,
         names: Sequence[str],
         styles: StyleWeights,
     ) -> None:
         """Each tensor of `styles` has one entry for each name along its first axis."""
         super().__init__()
-        self.backbone, self.prior, self.layout, self.names = backbone, prior, layout, list(names)
+        self.backbone, self.prior, self.names = backbone, prior, list(names)
+        self.uses_detail = "glaze.in" in styles
         self.shapes = {key: styles[key].shape[1:] for key in sorted(styles)}
         self.register_buffer("bank", torch.cat([styles[key].flatten(1) for key in self.shapes], 1))
         self.eval().requires_grad_(False)
 
     def forward(self, image: Tensor, style: Tensor) -> Tensor:
         """Aligned pictures [B, 3, size, size] in -1..1 and style indices [B], to pictures."""
-        return self.draw(*self.backbone.encode(image), self.bank[style])
+        return self.draw(*self.encode(image), self.bank[style])
+
+    def encode(self, pictures: Tensor) -> tuple[Tensor, dict[int, Tensor]]:
+        if self.uses_detail:
+            return self.backbone.encode(pictures, MARGIN)
+        return self.backbone.encoder(pictures), {}
 
     def draw(self, w_plus: Tensor, detail: Mapping[int, Tensor], style_weights: Tensor) -> Tensor:
         """Encoded pictures and rows of the bank [B, P], to pictures clamped to -1..1."""
         generator = self.backbone.generator
-        s, adapters = self.layout.apply(self._named(style_weights), generator.to_s(w_plus))
-        return picture_of(generator.draw(s, detail=detail, adapters=adapters)).clamp(-1, 1)
+        drawn = draw_styled(generator, self._named(style_weights), generator.to_s(w_plus), detail)
+        return drawn.clamp(-1, 1)
 
     def draw_styles(self, picture: Tensor, indices: Sequence[int]) -> list[Tensor]:
         """One picture [3, size, size] in several styles, encoded once."""
-        code = self.backbone.encode(picture[None].to(self.bank.device))
+        code = self.encode(picture[None].to(self.bank.device))
         return [self.draw(*code, self.bank[index, None])[0] for index in indices]
 
     def _named(self, rows: Tensor) -> dict[str, Tensor]:
@@ -60,7 +65,6 @@ class Stylizer(nn.Module):
         tensor_files.save(self._named(self.bank), folder / "styles.safetensors")
         fields = {
             "styles": self.names,
-            "layout": asdict(self.layout),
             "architecture": self.backbone.architecture.to_json(),
             "prior": asdict(self.prior),
             "training": training,
@@ -74,7 +78,6 @@ class Stylizer(nn.Module):
             if any(len(tensor) != len(fields["styles"]) for tensor in styles.values()):
                 raise ValueError("it does not name as many styles as styles.safetensors holds")
             backbone = Backbone.load(folder, Architecture.from_json(fields["architecture"]))
-            prior, layout = PriorCard.from_json(fields["prior"]), StyleLayout(**fields["layout"])
-            return cls(backbone, prior, layout, fields["styles"], styles)
+            return cls(backbone, PriorCard.from_json(fields["prior"]), fields["styles"], styles)
 
         return manifests.read(folder, "model", build)

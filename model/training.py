@@ -17,12 +17,16 @@ def seed_for(*path: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(path).encode()).digest()[:7])
 
 
-def backward(losses: Mapping[str, Tensor], where: str, weight: float = 1) -> dict[str, float]:
-    """Backpropagates `weight` times the sum of the terms, and returns each term's value."""
+def require_finite(losses: Mapping[str, Tensor], where: str) -> None:
     if broken := [name for name, loss in losses.items() if not loss.isfinite()]:
         raise LossNotFinite(
-            f"Training stopped: the {' and '.join(broken)} loss is not finite at {where}. "
+            f"Training stopped: the {broken[0]} loss is not finite at {where}. "
             "Lower the learning rates or the loss weights."
         )
+
+
+def backward(losses: Mapping[str, Tensor], where: str, weight: float = 1) -> dict[str, float]:
+    """Backpropagates `weight` times the sum of the terms, and returns each term's value."""
+    require_finite(losses, where)
     (weight * torch.stack([loss.float() for loss in losses.values()]).sum()).backward()
     return {name: loss.item() for name, loss in losses.items()}

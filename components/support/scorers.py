@@ -63,7 +63,7 @@ class Scorers:
                 else "torchvision's weights, unlike published figures"
             )
             self.protocols |= {
-                f"fid{self.fid_suffix}": f"FID to the target set, with {weights}. Compare at equal counts only.",
+                f"fid{self.fid_suffix}": f"FID to the target set, with {weights}. Counts must match.",
                 f"kid{self.fid_suffix}": f"KID to the target set over all pairs, with {weights}.",
             }
 

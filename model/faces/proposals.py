@@ -67,7 +67,9 @@ class YuNet:
                     complex(x, y) for x, y in row[4:14].reshape(5, 2)
                 )
                 frame = Frame.from_landmarks(left_eye, right_eye, sum(corners) / 2)
-                yield Proposal(frame.scaled(1 / ratio), trusted=row[14] >= self.TRUSTED_SCORE)
+                yield Proposal(
+                    frame.scaled(1 / ratio), trusted=float(row[14]) >= self.TRUSTED_SCORE
+                )
 
 
 def grid(pixels: Pixels) -> Iterator[Proposal]:

@@ -16,7 +16,7 @@ from polystyle.model.training import Report, backward, seed_for
 
 PHOTOS, ARTWORKS, NON_FACES = 12, 11, 9  # in each batch, in this order
 FACES = PHOTOS + ARTWORKS
-STEPS = 2400
+STEPS = 2800
 
 
 def train_refiner(
@@ -27,9 +27,10 @@ def train_refiner(
     torch.manual_seed(seed)
     refiner = Refiner()
     refiner.trunk.load_state_dict({key: resnet18[key] for key in refiner.trunk.state_dict()})
+    torch.nn.init.zeros_(refiner.vote.weight)
     refiner.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = Optimizers(
-        torch.optim.Adam(refiner.parameters(), 2e-3, betas=(0.9, 0.99), fused=True)
+        torch.optim.Adam(refiner.parameters(), 1.2e-3, betas=(0.9, 0.99), fused=True)
     )
     cells = cell_positions(pixels.device)
     corners = torch.tensor([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])

@@ -2,129 +2,145 @@
 
 from collections import defaultdict
 from statistics import fmean
+from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from polystyle.model import augment, hardware
+from polystyle.model.finetune.learners import AdapterLearner, Learner, Typical
 from polystyle.model.finetune.paired import paired_losses
-from polystyle.model.finetune.unpaired import CROP, K, Look, unpaired_losses
-from polystyle.model.networks.detail_encoder import ROW_32
-from polystyle.model.networks.generator import picture_of
-from polystyle.model.optimizers import Muon, Optimizers, warm_then_fall
+from polystyle.model.finetune.rates import build_optimizers
+from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.finetune.unpaired import Look, Sitting
+from polystyle.model.mixing import MixingSet
+from polystyle.model.networks.detail_encoder import MARGIN, ROW_32
+from polystyle.model.networks.generator import Canvas
+from polystyle.model.networks.vgg import Vgg
+from polystyle.model.optimizers import warm_then_fall
 from polystyle.model.pixels import grey, resize, to_signed
-from polystyle.model.styles import StyleLayout
-from polystyle.model.training import backward, seed_for
+from polystyle.model.prior import Prior
+from polystyle.model.styles import StyleWeights, draw_styled
+from polystyle.model.training import Report, backward, require_finite, seed_for
+
+JIGGLE, BLURRED_SIZE = 0.04, 64
 
 
-def train_styles(prior, references, mixing, pool, vgg, recipe, *, seed, report):
+def train_styles(
+    prior: Prior,
+    references: Tensor,
+    mixing: MixingSet,
+    vgg: Vgg,
+    recipe: Recipe,
+    *,
+    seed: int,
+    report: Report,
+) -> dict[str, Tensor]:
+    """Tunes the prior's generator in place, and returns the styles' weights, stacked.
+
+    `references` are uint8 [styles, 3, size, size].
+    """
     hardware.keep_freed_memory()
-    backbone, generator = prior.backbone, prior.backbone.generator
-    device = generator.input.input.device
-    layout = StyleLayout(ROW_32 if recipe.detail else 0, adapters=recipe.detail)
-    references = to_signed(references)
-    styles = [
-        {k: v[None].to(device) for k, v in layout.neutral(generator).items()} for _ in references
-    ]
-    if recipe.detail:
-        typical = [r.mean(0) for r in generator.to_s(backbone.encoder(to_signed(pool[:64])))]
-        for weights, reference in zip(styles, references):
-            own = generator.to_s(backbone.encoder(reference[None]))
-            for key in weights:
-                kind, n = key.split(".")
-                if kind == "stn":
-                    weights[key] *= K["keep"]
-                if kind == "bias":
-                    weights[key] += own[int(n)] - K["keep"] * typical[int(n)]
-        with hardware.autocast(device, recipe.precision):
-            looks = [Look(r[None], vgg) for r in references]
-    shared = [
-        p
-        for layer in generator.layers[layout.first_row :]
-        for n, p in layer.named_parameters()
-        if "modulation" not in n
-    ]
-    if not recipe.detail:
-        shared.append(generator.input.input)
-    kinds = defaultdict(list)
-    for weights in styles:
-        for key, v in weights.items():
-            kind = key.split(".")[0]
-            kinds["rgb" if kind == "mix" and v.shape[1] == 3 else kind].append(v.requires_grad_())
-    for p in shared:
-        p.requires_grad_()
-    if recipe.optimizer == "adam":
-        opt = Optimizers(
-            torch.optim.Adam(
-                [
-                    {"params": shared, "lr": recipe.generator_rate},
-                    {"params": kinds["stn"], "lr": recipe.stn_rate},
-                ],
-                betas=(0.0, 0.99),
-            )
-        )
-    else:
-        big = [p for p in shared if p.ndim == 5 and p.shape[1] > 3]
-        a = recipe.adapter_rate
-        opt = Optimizers(
-            Muon(
-                [
-                    {"params": big, "lr": recipe.generator_rate},
-                    {"params": kinds["mix"], "lr": a * K.get("mix", 0.3)},
-                ],
-                1,
-                K.get("mom", 0.8),
-            ),
-            torch.optim.Adam(
-                [
-                    {"params": kinds["stn"], "lr": recipe.stn_rate},
-                    {"params": kinds["bias"], "lr": 2 * a},
-                    {"params": kinds["shift"], "lr": a},
-                    {"params": kinds["grain"], "lr": a * K.get("grain", 0.3)},
-                    {"params": kinds["rgb"], "lr": a},
-                ],
-                betas=(0.8, 0.99),
-                fused=True,
-            ),
-        )
+    hardware.make_repeatable()
+    torch.manual_seed(seed_for(seed, "start"))
+    studio = _Studio(prior, references, mixing, vgg, recipe)
+    optimizers = build_optimizers(studio.generator, studio.learners, recipe)
     for step in range(recipe.steps):
         torch.manual_seed(seed_for(seed, "finetune", step))
-        history = defaultdict(list)
-        for group in torch.randperm(len(styles)).split(recipe.styles_per_update or len(styles)):
-            face = None
+        seen = defaultdict(list)
+        for group in torch.randperm(len(references)).split(
+            recipe.styles_per_update or len(references)
+        ):
+            sitter = None
+            # One style at a time, so that memory does not grow with their number.
             for style in group.tolist():
-                with hardware.autocast(device, recipe.precision):
-                    reference = references[style, None]
+                weights = studio.learners[style].weights()
+                with hardware.autocast(studio.device, recipe.precision):
                     if (step + style) % recipe.paired_every == 0:
-                        s, detail = mixing.code(style, step // recipe.paired_every), None
-                        if recipe.detail:
-                            reference = augment.jiggle(augment.mirror(reference), K["warp"])
-                            detail = backbone.detail(
-                                grey(resize(resize(reference, 256 // int(K["blur"])), 256))
-                            )
-                        s, adapters = layout.apply(styles[style], s)
-                        drawn = picture_of(
-                            generator.draw(s, detail=detail, adapters=adapters, fresh_noise=True)
-                        ).float()
-                        losses = paired_losses(drawn, reference, prior.discriminator, vgg, recipe)
+                        losses = studio.copy_reference(style, weights, step // recipe.paired_every)
                     else:
-                        if face is None:
-                            face = augment.mirror(to_signed(pool[torch.randint(len(pool), (1,))]))
-                            face = augment.sometimes(
-                                0.6, augment.relight(augment.vary_surroundings(face)), face
-                            )
-                            w_plus, maps = backbone.encode(face)
-                            code = generator.to_s(w_plus)
-                            start = generator.draw(code, stop=ROW_32)
-                            (content,) = vgg(resize(face, CROP), ["relu3_1"])
-                        s, adapters = layout.apply(styles[style], code)
-                        drawn = picture_of(
-                            generator.draw(
-                                s, start=start, detail=maps, adapters=adapters, fresh_noise=True
-                            )
-                        ).float()
-                        losses = unpaired_losses(drawn, content, looks[style], vgg, recipe)
-                for k, v in backward(losses, f"step {step + 1}", 1 / len(group)).items():
-                    history[k].append(v)
-            opt.step(warm_then_fall(step, recipe.steps) if recipe.detail else 1)
-        report(step + 1, recipe.steps, {k: fmean(v) for k, v in history.items()})
-    return layout, {key: torch.cat([w[key].detach() for w in styles]) for key in styles[0]}
+                        sitter = sitter or studio.next_sitter()
+                        losses = studio.draw_sitter(style, weights, sitter)
+                for term, value in backward(losses, f"step {step + 1}", 1 / len(group)).items():
+                    seen[term].append(value)
+            optimizers.step(warm_then_fall(step, recipe.steps, fall=0.7) if recipe.detail else 1)
+        report(step + 1, recipe.steps, {term: fmean(values) for term, values in seen.items()})
+
+    with torch.no_grad():
+        learned = [learner.weights() for learner in studio.learners]
+        with hardware.autocast(studio.device, recipe.precision):  # no step has seen the last update
+            for style, weights in enumerate(learned):
+                require_finite({"final": studio.copy(style, weights, 0)[0].mean()}, "the end")
+    return {key: torch.cat([weights[key] for weights in learned]).detach() for key in learned[0]}
+
+
+class _Sitter(NamedTuple):
+    s: list[Tensor]
+    detail: dict[int, Tensor]
+    start: Canvas  # the frozen layers' work, which all styles share
+    sitting: Sitting
+
+
+class _Studio:
+    """The two exercises that a style can be set."""
+
+    def __init__(
+        self, prior: Prior, references: Tensor, mixing: MixingSet, vgg: Vgg, recipe: Recipe
+    ) -> None:
+        self.prior, self.references, self.mixing, self.vgg, self.recipe = (
+            prior,
+            references,
+            mixing,
+            vgg,
+            recipe,
+        )
+        self.generator, self.device = prior.backbone.generator, prior.backbone.generator.device
+        self.learners: list[Learner] = []
+        self.looks: list[Look] = []
+        typical = Typical(prior.backbone, self._signed(prior.pool[:16])) if recipe.detail else None
+        for pixels in references:
+            if typical is None:
+                self.learners.append(Learner(self.generator))
+                continue
+            reference = self._signed(pixels[None])
+            self.learners.append(AdapterLearner(typical, reference))
+            with hardware.autocast(self.device, recipe.precision):
+                self.looks.append(Look(reference, vgg))
+
+    def copy(self, style: int, weights: StyleWeights, draw: int) -> tuple[Tensor, Tensor]:
+        """What the style makes of its reference's mixed code, and what it should."""
+        reference, s = self._signed(self.references[style, None]), self.mixing.code(style, draw)
+        if not self.recipe.detail:
+            return draw_styled(self.generator, weights, s, {}, fresh_noise=True), reference
+        # The detail path gets only a blurred grey copy: strokes and colours must come from the style.
+        reference = augment.jiggle(augment.mirror(reference), JIGGLE)
+        _, detail = self.prior.backbone.encode(
+            grey(resize(resize(reference, BLURRED_SIZE), reference.shape[-1]))
+        )
+        drawn = draw_styled(self.generator, weights, s, detail, fresh_noise=True)
+        inside = (..., *[slice(2 * MARGIN, -2 * MARGIN)] * 2)
+        return drawn[inside], reference[inside]
+
+    def copy_reference(self, style: int, weights: StyleWeights, draw: int) -> dict[str, Tensor]:
+        return paired_losses(
+            *self.copy(style, weights, draw), self.prior.discriminator, self.vgg, self.recipe
+        )
+
+    def next_sitter(self) -> _Sitter:
+        face = augment.mirror(
+            self._signed(self.prior.pool[torch.randint(len(self.prior.pool), (1,))])
+        )
+        if torch.rand(()) < 0.6:
+            face = augment.relight(augment.vary_surroundings(face))
+        w_plus, detail = self.prior.backbone.encode(face)
+        s = self.generator.to_s(w_plus)
+        return _Sitter(s, detail, self.generator.draw(s, stop=ROW_32), Sitting(face, self.vgg))
+
+    def draw_sitter(self, style: int, weights: StyleWeights, sitter: _Sitter) -> dict[str, Tensor]:
+        drawn = draw_styled(
+            self.generator, weights, sitter.s, sitter.detail, start=sitter.start, fresh_noise=True
+        )
+        return self.looks[style].losses(drawn, sitter.sitting, self.recipe)
+
+    def _signed(self, pixels: Tensor) -> Tensor:
+        return to_signed(pixels.to(self.device))

@@ -1,7 +1,12 @@
 """The settings of fine-tuning, and the two recipes."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass
 from typing import Literal
+
+_AT_LEAST_ONE = ("steps", "paired_every")
+_LIKENESS_ONLY = (
+    "adapter_rate", "paired_every", "texture_weight", "strokes_weight", "content_weight", "tone_weight",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -11,41 +16,29 @@ class Recipe:
     recipe: Literal["paper", "likeness"] = "paper"
     steps: int = 500
     styles_per_update: int = 0  # 0: all of them
-    optimizer: Literal["adam", "muon"] = "adam"
     generator_rate: float = 0.002
     stn_rate: float = 1e-5
-    adapter_rate: float = 0
+    adapter_rate: float = 0.0
     paired_every: int = 1
-    discriminator_weight: float = 1
+    discriminator_weight: float = 1.0
     contextual_weight: float = 0.005
     contextual_size: int = 256
-    style_weight: float = 0
-    stroke_weight: float = 0
-    content_weight: float = 0
+    texture_weight: float = 0.0
+    strokes_weight: float = 0.0
+    content_weight: float = 0.0
+    tone_weight: float = 0.0
     vgg: Literal["auto", "vgg16", "vgg19"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
 
     def __post_init__(self) -> None:
-        lowest = {"steps": 1, "paired_every": 1}
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if not isinstance(value, str) and value < lowest.get(field.name, 0):
-                raise ValueError(
-                    f"{field.name} = {value}: it must be at least {lowest.get(field.name, 0)}"
-                )
-        if self.contextual_size not in (64, 128, 256):
-            raise ValueError(f"contextual_size = {self.contextual_size}: it must be 64, 128 or 256")
-        for name in (
-            "adapter_rate",
-            "style_weight",
-            "stroke_weight",
-            "content_weight",
-            "paired_every",
-        ):
-            if not self.detail and getattr(self, name) != getattr(Recipe, name):
-                raise ValueError(
-                    f"{name} = {getattr(self, name)}: only the likeness recipe can use it"
-                )
+        for name, value in asdict(self).items():
+            lowest = 1 if name in _AT_LEAST_ONE else 0
+            if not isinstance(value, str) and value < lowest:
+                raise ValueError(f"{name} = {value}: it must be at least {lowest}")
+            if name in _LIKENESS_ONLY and not self.detail and value != getattr(Recipe, name):
+                raise ValueError(f"{name} = {value}: only the likeness recipe can use it")
+        if not 32 <= self.contextual_size <= 256:
+            raise ValueError(f"contextual_size = {self.contextual_size}: it must be from 32 to 256")
 
     @property
     def detail(self) -> bool:
@@ -55,22 +48,21 @@ class Recipe:
 
 RECIPES = {
     "paper": Recipe(),
-    "likeness": replace(
-        Recipe(),
+    "likeness": Recipe(
         recipe="likeness",
         steps=300,
         styles_per_update=3,
-        optimizer="muon",
-        generator_rate=0.02,
+        generator_rate=0.03,
         stn_rate=2e-4,
-        adapter_rate=0.01,
+        adapter_rate=0.05,
         paired_every=4,
-        discriminator_weight=2,
-        contextual_weight=0.2,
-        contextual_size=128,
-        style_weight=1,
-        stroke_weight=1,
-        content_weight=1,
+        discriminator_weight=6.0,
+        contextual_weight=1.0,
+        contextual_size=64,
+        texture_weight=1.0,
+        strokes_weight=2.5,
+        content_weight=1.0,
+        tone_weight=0.4,
         precision="auto",
     ),
 }

@@ -1,115 +1,154 @@
-"""The loss on other faces: each must take on the reference's look and stay itself."""
+"""The loss on other faces: each must take on the reference's look and stay itself.
 
+A 256 px drawing is seen twice: from afar, at half size, and near, in one crop at full size.
+"""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model import augment
+from polystyle.model.finetune.probes import Probes
 from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.networks.detail_encoder import MARGIN
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.pixels import resize
 
-K = dict(
-    pos=0.4,
-    gram=1.0,
-    swd=1.0,
-    rgb=1.0,
-    nn=1.0,
-    cg=0.5,
-    face=2.0,
-    lum=0.0,
-    npos=0.1,
-    keep=0.3,
-    warp=0.03,
-    blur=4,
-)
 TAPS = ("relu1_1", "relu2_1", "relu3_1")
-CROP, SAMPLES, DIRECTIONS = 128, 1024, 64
+GRAM_WEIGHTS = (0.3, 0.6, 1.2)
+CELL = 4  # pixels to one position of the deepest tap
+NEAR_SIDE, NEAR_GRAM_WEIGHT, NEAR_STROKES_WEIGHT = 112, 0.33, 1.5
+PROBE_RATE = 0.03
+# Structure matters most in the face. The surroundings are free to become the style's own.
+FACE_WEIGHT, SURROUNDINGS_WEIGHT = 4.5, 0.4
 
 
-def points(maps: Tensor) -> Tensor:
-    """[B, C, H, W] to [B * H * W, C]."""
-    return maps.permute(0, 2, 3, 1).flatten(0, 2)
+class Sitting:
+    """One face, prepared once for all the styles that will draw it."""
 
-
-def places(side: int, device) -> Tensor:
-    line = (torch.arange(side, device=device) + 0.5) * 2 / side - 1
-    return torch.stack([line.abs().expand(side, -1), line[:, None].expand(-1, side)], 2)
-
-
-def gram(x: Tensor) -> Tensor:
-    return (x.T @ x).float() / len(x)
+    def __init__(self, face: Tensor, vgg: Vgg) -> None:
+        # A shifting view keeps VGG's pooling from printing its grid on the drawings.
+        self.shift: list[int] = torch.randint(-3, 4, (2,)).tolist()
+        (features,) = vgg(_from_afar(face, self.shift), TAPS[-1:])
+        self.structure = _structure(features)
+        weights = SURROUNDINGS_WEIGHT + FACE_WEIGHT * augment.oval(features, 0.48, 0.58)
+        self.weights = weights.reshape(-1, 1)
+        self.lightness_ranks = _inner_face(face).mean(1).argsort().argsort()
 
 
 class Look:
+    """One reference's statistics, and the loss against them."""
+
     @torch.no_grad()
     def __init__(self, reference: Tensor, vgg: Vgg) -> None:
-        half = resize(reference, CROP)
-        self.far = [points(m) for m in (half, *vgg(half, TAPS))]
-        self.far_gram = [gram(x) for x in self.far]
-        self.spread = [x.float().var(0).mean().sqrt() + 0.02 for x in self.far]
-        near = [points(m) for m in vgg(reference, TAPS)]
-        self.near_gram = [gram(x) for x in near]
-        self.mean = near[-1].float().mean(0)
-        self.strokes = near[-1]
-        self.keys = F.normalize(near[-1].float() - self.mean).to(near[-1].dtype)
+        self.vgg = vgg
+        afar = _from_afar(reference, (0, 0))
+        far, near = vgg(afar, TAPS), vgg(reference, TAPS)
+        self.far_grams, self.near_grams = [_gram(m) for m in far], [_gram(m) for m in near]
+        self.cells = [cells.half() for cells in _cells(far) + _cells(near)]
+        self.probes = [Probes(_points(cells)) for cells in self.cells]
+        searched = [p for probes in self.probes for p in (probes.directions, probes.thresholds)]
+        self.search = torch.optim.Adam(searched, PROBE_RATE, (0.5, 0.99), maximize=True, fused=True)
+        self.colours, self.skin = afar, _dark_to_light(_inner_face(reference))
+
+    def losses(self, drawn: Tensor, sitting: Sitting, recipe: Recipe) -> dict[str, Tensor]:
+        """The weighted terms for a drawing [1, 3, 256, 256] of the sitter."""
+        self.search.step()  # along the gradient that the last drawing left
+        self.search.zero_grad()
+        afar = _from_afar(drawn, sitting.shift)
+        top, left = torch.randint(MARGIN, drawn.shape[-1] - MARGIN - NEAR_SIDE + 1, (2,)).tolist()
+        far, near = self.vgg(afar, TAPS), self.vgg(_square(drawn, top, left, NEAR_SIDE), TAPS)
+
+        texture = _colour_distance(afar, self.colours) + _gram_distance(far, self.far_grams)
+        texture = texture + NEAR_GRAM_WEIGHT * _gram_distance(near, self.near_grams)
+        # The near view meets the same part of the reference, so that hair learns from hair.
+        same_part = [
+            _square(c, top // CELL, left // CELL, NEAR_SIDE // CELL) for c in self.cells[3:]
+        ]
+        pairs = zip(
+            self.probes, _cells(far) + _cells(near), self.cells[:3] + same_part, strict=True
+        )
+        gaps = torch.stack([probes.gap(_points(a), _points(b)) for probes, a, b in pairs])
+        content = ((_structure(far[-1]) - sitting.structure).abs() * sitting.weights).mean()
+        # Eyes stay dark and teeth light, in the colours of the reference's face, not its background.
+        miss = (_inner_face(drawn) - self.skin[sitting.lightness_ranks]).square().sum(1)
+        tone = (miss + 1e-3).sqrt().mean() / (self.skin.std(0).mean() + 0.1)
+        return {
+            "texture": recipe.texture_weight * texture,
+            "strokes": recipe.strokes_weight
+            * (gaps[:3].sum() + NEAR_STROKES_WEIGHT * gaps[3:].sum()),
+            "content": recipe.content_weight * content,
+            "tone": recipe.tone_weight * tone,
+        }
 
 
-def structure(features: Tensor) -> Tensor:
-    x = points(features).float()
-    x = x - x.mean(0)
-    return x / (x.var(0) + 0.1 * x.var(0).mean() + 1e-6).sqrt()
+def _square(maps: Tensor, top: int, left: int, side: int) -> Tensor:
+    return maps[:, :, top : top + side, left : left + side]
 
 
-def sliced(found: Tensor, wanted: Tensor, spread: Tensor, pos: float) -> Tensor:
-    chosen = torch.randperm(len(found))[:SAMPLES]
-    where = places(int(len(found) ** 0.5), found.device).flatten(0, 1)[chosen]
-    with torch.autocast(found.device.type, enabled=False):
-        directions = F.normalize(torch.randn(DIRECTIONS, found.shape[1], device=found.device))
-        offset = pos * torch.randn(DIRECTIONS, 2, device=found.device) @ where.T
+def _from_afar(picture: Tensor, shift: Sequence[int]) -> Tensor:
+    """At half size, without the rim that a finished drawing loses."""
+    side = picture.shape[-1] - 2 * MARGIN
+    return resize(_square(picture, MARGIN + shift[0], MARGIN + shift[1], side), side // 2)
+
+
+def _points(maps: Tensor) -> Tensor:
+    """[1, C, H, W] to [H * W, C]."""
+    return maps.permute(0, 2, 3, 1).flatten(0, 2)
+
+
+def _cells(taps: Sequence[Tensor]) -> list[Tensor]:
+    """Each tap at the positions of the deepest, which is plenty and keeps a style's memory small."""
+    strides = (maps.shape[-1] // taps[-1].shape[-1] for maps in taps)
+    return [maps[:, :, n // 2 :: n, n // 2 :: n] for maps, n in zip(taps, strides, strict=True)]
+
+
+def _gram(maps: Tensor) -> Tensor:
+    points = _points(maps)
+    return (points.T @ points).float() / len(points)
+
+
+def _gram_distance(taps: Sequence[Tensor], wanted: Sequence[Tensor]) -> Tensor:
+    terms = zip(GRAM_WEIGHTS, taps, wanted, strict=True)
+    return torch.stack(
+        [k * (_gram(maps) - gram).norm() / gram.norm() for k, maps, gram in terms]
+    ).sum()
+
+
+def _structure(features: Tensor) -> Tensor:
+    """Features with each channel's level and contrast, which are style, taken out."""
+    points = _points(features).float()
+    points = points - points.mean(0)
+    variance = points.square().mean(0)
+    return points * (variance + 0.1 * variance.mean() + 1e-6).rsqrt()
+
+
+def _colour_distance(found: Tensor, wanted: Tensor) -> Tensor:
+    """Sliced Wasserstein distance between colours, with a little of their place, so like parts meet."""
+    side, device = found.shape[-1], found.device
+    with torch.autocast(device.type, enabled=False):
+        chosen = torch.randint(side * side, (768,), device=device)
+        places = torch.stack([(chosen % side * 2 / side - 1).abs(), chosen // side * 2 / side - 1])
+        directions = F.normalize(torch.randn(24, 3, device=device))
+        directions = directions / (wanted.std((0, 2, 3)).mean() + 0.02)
+        offsets = 0.4 * torch.randn(24, 2, device=device) @ places
         a, b = (
-            (directions @ x[chosen].float().T / spread + offset).sort().values
+            (directions @ x[0].flatten(1)[:, chosen] + offsets).sort().values
             for x in (found, wanted)
         )
-        return (a - b).square().mean().add(1e-6).sqrt()
+        return (F.mse_loss(a, b) + 1e-6).sqrt()
 
 
-def gram_error(x: Tensor, wanted: Tensor) -> Tensor:
-    return (gram(x) - wanted).norm() / wanted.norm()
+def _inner_face(picture: Tensor) -> Tensor:
+    """The colours [N, 3] from brow to chin, at 128 px."""
+    half = resize(picture, 128)
+    return _points(half)[augment.oval(half, 0.38, 0.48).flatten() > 0.5]
 
 
-def unpaired_losses(
-    drawn: Tensor, content: Tensor, look: Look, vgg: Vgg, recipe: Recipe
-) -> dict[str, Tensor]:
-    half = resize(drawn, CROP)
-    maps = vgg(half, TAPS)
-    far = [points(m) for m in (half, *maps)]
-    w = (K["rgb"], 0.5, 1, 1)
-    swd = sum(k * sliced(x, y, s, K["pos"]) for k, x, y, s in zip(w, far, look.far, look.spread))
-    grams = sum(k * gram_error(x, g) for k, x, g in zip((0.5, 1, 2), far[1:], look.far_gram[1:]))
-    weight = points(1 + K["face"] * augment.oval(content, 0.5, 0.6)[None, None])
-    losses = {
-        "swd": K["swd"] * swd,
-        "gram": K["gram"] * grams,
-        "content": recipe.content_weight
-        * ((structure(maps[-1]) - structure(content)).abs() * weight).mean(),
-    }
-    top, left = (4 * torch.randint((drawn.shape[-1] - CROP) // 4 + 1, (2,))).tolist()
-    near = [points(m) for m in vgg(drawn[:, :, top : top + CROP, left : left + CROP], TAPS)]
-    queries = F.normalize(near[-1].float() - look.mean)
-    with torch.no_grad():
-        all_places = places(drawn.shape[-1] // 4, drawn.device)
-        own = all_places[top // 4 : (top + CROP) // 4, left // 4 : (left + CROP) // 4].flatten(0, 1)
-        all_places = all_places.flatten(0, 1)
-        k = K["npos"]
-        q = torch.cat([queries, 2 * k * own, -k * torch.ones_like(own[:, :1])], 1)
-        keys = torch.cat(
-            [look.keys.float(), all_places, all_places.square().sum(1, keepdim=True)], 1
-        )
-        best = (q @ keys.T).float().argmax(1)
-    losses["strokes"] = K["nn"] * 4 * (1 - (queries * look.keys[best]).sum(1)).mean()
-    losses["near"] = K["cg"] * sum(
-        k * gram_error(x, g) for k, x, g in zip((0.5, 1, 2), near, look.near_gram)
-    )
-    return losses
+def _dark_to_light(colours: Tensor) -> Tensor:
+    """The colours in order of lightness, each with the average hue of its neighbours in that order."""
+    ordered = colours[colours.mean(1).argsort()]
+    hues = F.avg_pool1d(ordered.T, 61, stride=1, padding=30, count_include_pad=False).T
+    return hues + (ordered - hues).mean(1, keepdim=True)

@@ -6,9 +6,12 @@ from torch.nn import functional as F
 
 from polystyle.model import colour
 from polystyle.model.networks.generator import GeneratorSpec
+from polystyle.model.pixels import mirror_out
 
 # The S rows whose inputs take the maps. The 32 px map carries shapes, the 64 px map fine lines.
 ROW_32, ROW_64 = 11, 12
+# A style is drawn this many pixels past each edge and then trimmed, or padding would leave a band.
+MARGIN = 8
 
 
 class DetailEncoder(nn.Module):
@@ -24,12 +27,13 @@ class DetailEncoder(nn.Module):
         )
         self.out_32 = nn.Conv2d(2 * width, generator.widths[3], 1)
 
-    def forward(self, pictures: Tensor) -> dict[int, Tensor]:
+    def forward(self, pictures: Tensor, margin: int = 0) -> dict[int, Tensor]:
         """Pictures [B, 3, size, size] in -1..1 to a map for each of the two rows.
 
         It sees only the pattern, so colour has to come from the fine rows, where a style can act.
         """
-        cells = F.pixel_unshuffle(colour.split(pictures)[0], self.cell)
+        pattern = mirror_out(colour.split(pictures)[0], pictures.shape[-1] + 2 * margin)
+        cells = F.pixel_unshuffle(pattern, self.cell)
         fine = self.stem(cells.contiguous(memory_format=torch.channels_last))
         fine = fine + F.leaky_relu(self.near(fine), 0.2)
         coarse = self.down(fine)

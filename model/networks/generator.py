@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from polystyle.model.networks.layers import EqualLinear
 from polystyle.model.networks.modulated import Adapter, StyledConv, ToRGB
+from polystyle.model.pixels import mirror_out
 
 # The paper's mask: rows up to the upsampling layer into 64 px hold shape, later rows appearance.
 FIRST_FINE_S_ROW = 12
@@ -78,6 +79,10 @@ class Generator(nn.Module):
             self.noises.register_buffer(f"noise_{index}", torch.randn(1, 1, side, side))
 
     @property
+    def device(self) -> torch.device:
+        return self.input.input.device
+
+    @property
     def s_widths(self) -> list[int]:
         return [layer.conv.weight.shape[2] for layer in self.layers]
 
@@ -109,7 +114,7 @@ class Generator(nn.Module):
         start: Canvas | None = None,
         stop: int | None = None,
         detail: Mapping[int, Tensor] | None = None,
-        adapters: Mapping[int, Adapter] | None = None,
+        adapters: Mapping[int, Adapter | Tensor] | None = None,
         fresh_noise: bool = False,
     ) -> Canvas:
         """Runs the S rows from `start` up to `stop`. `detail[row]` is added to that row's input."""
@@ -125,8 +130,9 @@ class Generator(nn.Module):
             if isinstance(layer, ToRGB):
                 rgb = layer(x, s[row], rgb, adapter)
             else:
-                noise = None if fresh_noise else self.noises.get_buffer(f"noise_{self.w_row(row)}")
-                x = layer(x, s[row], noise, adapter)
+                side = x.shape[-1] * (2 if layer.conv.blur else 1)  # more with a margin
+                stored = self.noises.get_buffer(f"noise_{self.w_row(row)}")
+                x = layer(x, s[row], None if fresh_noise else mirror_out(stored, side), adapter)
         return Canvas(stop, x, rgb)
 
     def forward(self, w_plus: Tensor, detail: Mapping[int, Tensor] | None = None) -> Tensor:

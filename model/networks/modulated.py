@@ -9,13 +9,20 @@ from torch.nn import functional as F
 
 from polystyle.model.networks.layers import GAIN, SLOPE, Bias, Blur, EqualLinear, Upsample
 
+FLAT = 1e-2
+
 
 class Adapter(NamedTuple):
-    """One art style's change to one layer, for each sample. All zeros changes nothing."""
+    """One art style's change to a convolution, for each sample.
 
-    mix: Tensor  # [B, out, out] added to the identity; in an RGB layer [B, 3, in], to the weight
-    shift: Tensor  # [B, out] added to the bias
-    grain: Tensor | None  # [B, out] added to the noise strength; RGB layers have no noise
+    The channels are mixed and then normalised over the picture, so that a style looks the same on
+    a dim photo and a harsh one. The gain, shift and grain take the place of the layer's own.
+    """
+
+    mix: Tensor  # [B, out, out]
+    gain: Tensor  # [B, out]
+    shift: Tensor  # [B, out]
+    grain: Tensor  # [B, out]: the strength of the noise
 
 
 class ModulatedConv(nn.Module):
@@ -56,32 +63,35 @@ class StyledConv(nn.Module):
             s = s.float()
             # The activation's gain commutes with it, so it is applied to the small tensors.
             demodulate = GAIN * torch.rsqrt(s.square() @ weight.square().sum((2, 3)).T + 1e-8)
-            bias, grain = self.activate.bias[None], self.noise.weight.expand(1, len(weight))
-            mix = None
-            if adapter is not None:
-                assert adapter.grain is not None
-                bias, grain = bias + adapter.shift, grain + adapter.grain
-                mix = (torch.eye(len(weight), device=x.device) + adapter.mix) * demodulate[:, None]
-
-        if not torch.compiler.is_compiling() and len(s) == 1:
+            mix = None if adapter is None else adapter.mix * demodulate[:, None]
             # With one style it is cheaper to scale the weights than the feature maps.
-            with torch.autocast(x.device.type, enabled=False):
+            if alone := not torch.compiler.is_compiling() and len(s) == 1:
                 rows = (weight * s[:, :, None, None]).flatten(1)
-                rows = rows * demodulate.T if mix is None else mix[0] @ rows
-            x = self.conv(x, rows.view_as(weight))
+                weight = (rows * demodulate.T if mix is None else mix[0] @ rows).view_as(weight)
+
+        if alone:
+            x = self.conv(x, weight)
         else:
             x = self.conv(x * s.to(x.dtype)[:, :, None, None], weight)
-            if mix is None:
-                x = x * demodulate.to(x.dtype)[:, :, None, None]
-            else:
-                x = _per_pixel(x, mix)
+            x = x * demodulate.to(x.dtype)[:, :, None, None] if mix is None else per_pixel(x, mix)
 
+        if adapter is None:
+            grain, shift = GAIN * self.noise.weight[None], GAIN * self.activate.bias[None]
+        else:
+            x, grain, shift = _normalize(x, adapter.gain, alone), adapter.grain, adapter.shift
         if noise is None:
             noise = torch.randn_like(x[:, :1], dtype=torch.float32)
         # Noise and bias as one product, [B, HW, 2] @ [B, 2, out]: one pass each way over the map.
         sources = torch.cat([noise, torch.ones_like(noise)], 1)
-        strengths = GAIN * torch.stack(torch.broadcast_tensors(grain, bias), 2)
-        return F.leaky_relu_(x + _per_pixel(sources, strengths), SLOPE)
+        strengths = torch.stack(torch.broadcast_tensors(grain, shift), 2)
+        return F.leaky_relu_(x + per_pixel(sources, strengths), SLOPE)
+
+
+def _normalize(x: Tensor, gain: Tensor, alone: bool) -> Tensor:
+    """Each channel to a mean of zero and a spread of `gain`; a nearly flat one stays flat."""
+    if alone:  # for a single picture this is the same thing, with a much faster kernel
+        return F.batch_norm(x, None, None, gain[0], training=True, eps=FLAT)
+    return F.instance_norm(x, eps=FLAT) * gain[:, :, None, None]
 
 
 class ToRGB(nn.Module):
@@ -91,20 +101,17 @@ class ToRGB(nn.Module):
         self.upsample = Upsample() if up else None
         self.conv = ModulatedConv(inputs, 3, 1, w_dim, up=False)
 
-    def forward(
-        self, x: Tensor, s: Tensor, below: Tensor | None, adapter: Adapter | None
-    ) -> Tensor:
-        """Adds this size's share to the picture drawn so far, `below` [B, 3, H/2, W/2]."""
+    def forward(self, x: Tensor, s: Tensor, below: Tensor | None, extra: Tensor | None) -> Tensor:
+        """Adds this size's share to the picture drawn so far, `below` [B, 3, H/2, W/2].
+
+        `extra` [B, 3, in] is a style's addition to the weights.
+        """
         weight = self.conv.weight[:, :, :, 0, 0] * self.conv.scale * s[:, None]  # [B, 3, in]
-        bias: Tensor = self.bias
-        if adapter is not None:
-            weight = weight + adapter.mix * self.conv.scale
-            bias = bias + adapter.shift[:, :, None, None]
-        rgb = _per_pixel(x, weight) + bias
+        rgb = per_pixel(x, weight if extra is None else weight + extra).float() + self.bias
         return rgb if below is None or self.upsample is None else rgb + self.upsample(below)
 
 
-def _per_pixel(x: Tensor, matrices: Tensor) -> Tensor:
+def per_pixel(x: Tensor, matrices: Tensor) -> Tensor:
     """[B, in, H, W] times [B, out, in] at each pixel; copies nothing when channels come last."""
     pixels = x.permute(0, 2, 3, 1).flatten(1, 2) @ matrices.mT  # [B, HW, out]
     return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)

@@ -45,7 +45,7 @@ def draw_blends(backbone: Backbone, pixels: Tensor, count: int, seed: int) -> Te
     Samples from random z are too soft to stand in for photographs, and an average of faces is too.
     The three are neighbours in pose and light, so that they join without a seam.
     """
-    device = backbone.generator.input.input.device
+    device = backbone.generator.device
     patterns = torch.cat(
         [colour.split(resize(to_signed(part), 32))[0] for part in pixels.split(64)]
     )

@@ -61,7 +61,7 @@ def train_prior(
             with hardware.autocast(device):
                 losses, drawn = student.losses(real, stage, vgg)
             values = backward(losses, where)
-            rate = warm_then_fall(step, stage.steps)
+            rate = warm_then_fall(step, stage.steps, stage.fall)
             with hardware.autocast(device):
                 drawing.step(rate)
             if stage.adversarial:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from polystyle.model.networks.generator import GeneratorSpec
 
+MINI = GeneratorSpec((192, 192, 128, 96, 96, 48, 16), w_dim=128, mapping_layers=4)
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -15,11 +17,12 @@ class Stage:
     perceptual: float = 0  # weight of the VGG16 loss, beside 2 for the pixel error
     detail: float = 0  # share of each batch drawn with the detail path; the encoder is then frozen
     adversarial: float = 0  # its weight; a quarter of each batch is then drawn from random z
+    fall: float = 0.6  # the share of the steps over which the rate falls to zero
 
 
 @dataclass(frozen=True)
 class Schedule:
-    generator: GeneratorSpec = GeneratorSpec((192, 192, 128, 96, 96, 48, 16), 128, 4)
+    generator: GeneratorSpec = MINI
     discriminator: tuple[int, ...] = (128, 128, 128, 96, 64, 32, 16)
     encoder_width: int = 32
     detail_width: int = 48
@@ -27,8 +30,10 @@ class Schedule:
     stages: tuple[Stage, ...] = (
         Stage("outline", size=32, steps=1000, batch=32, rate=0.02),
         Stage("faces", size=64, steps=2400, batch=16, rate=0.015, perceptual=1),
-        Stage("detail", size=256, steps=2000, batch=4, rate=0.012, perceptual=1, detail=0.75),
-        Stage("adversarial", 256, 2400, 4, rate=0.005, perceptual=1, detail=0.5, adversarial=0.04),
+        Stage(
+            "detail", size=256, steps=600, batch=4, rate=0.012, perceptual=1, detail=0.75, fall=0
+        ),
+        Stage("adversarial", 256, 3000, 4, rate=0.005, perceptual=1, detail=0.25, adversarial=0.05),
     )
 
     def scaled(self, length: float, batch: int) -> "Schedule":

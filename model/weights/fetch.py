@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from logging import getLogger
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def fetch(record: Weights) -> Path:
 
 def first_available(choices: Sequence[Weights]) -> tuple[Weights, Path]:
     """The first that can be had, saying so when that is not the preferred one."""
-    for record, substitute in zip(choices, choices[1:], strict=False):
+    for record, substitute in pairwise(choices):
         try:
             return record, fetch(record)
         except WeightsUnavailable:

@@ -13,7 +13,9 @@ from polystyle.model.networks.generator import (
     picture_of,
 )
 from polystyle.model.networks.layers import Blur
-from polystyle.model.styles import StyleLayout
+from polystyle.model.styles import draw_styled
+from polystyle.model.finetune.learners import Learner
+from polystyle.model.networks.modulated import Adapter
 
 
 @pytest.fixture
@@ -24,15 +26,10 @@ def generator():
     return network.requires_grad_(False)
 
 
-def batch_of(weights, count):
-    return {key: value.expand(count, *value.shape) for key, value in weights.items()}
-
-
 def test_the_papers_stn_has_the_papers_size():
     with torch.device("meta"):
         full = Generator(GeneratorSpec((512,) * 5 + (256, 128, 64, 32)))
-    weights = StyleLayout(0, adapters=False).neutral(full)
-    assert sum(matrix.numel() for matrix in weights.values()) == 349_184
+    assert sum(matrix.numel() for matrix in Learner(full).weights().values()) == 349_184
 
 
 def test_the_mask_splits_s_and_w_plus_at_the_same_place():
@@ -40,24 +37,20 @@ def test_the_mask_splits_s_and_w_plus_at_the_same_place():
     assert Generator.w_row(FIRST_FINE_S_ROW - 1) == FIRST_FINE_W_ROW - 1
 
 
-@pytest.mark.parametrize("layout", [StyleLayout(0, False), StyleLayout(8, True)])
-def test_a_neutral_style_changes_nothing(generator, layout):
-    w_plus = generator.map(torch.randn(2, 16))
-    s, adapters = layout.apply(batch_of(layout.neutral(generator), 2), generator.to_s(w_plus))
-    torch.testing.assert_close(picture_of(generator.draw(s, adapters=adapters)), generator(w_plus))
+def test_a_new_stn_changes_nothing(generator):
+    w_plus = generator.map(torch.randn(1, 16))
+    drawn = draw_styled(generator, Learner(generator).weights(), generator.to_s(w_plus), {})
+    torch.testing.assert_close(drawn, generator(w_plus))
 
 
 def test_a_batch_draws_what_its_samples_draw_alone(generator):
     """One sample scales the weights, and a batch scales the feature maps."""
-    layout = StyleLayout(8, adapters=True)
-    neutral = batch_of(layout.neutral(generator), 3)
-    weights = {key: value + 0.1 * torch.randn(value.shape) for key, value in neutral.items()}
-    w_plus = generator.map(torch.randn(3, 16))
+    w_plus, mix = generator.map(torch.randn(3, 16)), torch.eye(8) + 0.1 * torch.randn(3, 8, 8)
+    adapter, extra = Adapter(mix, *torch.rand(3, 3, 8)), torch.randn(3, 3, 8)
 
     def draw(rows):
-        chosen = {key: value[rows] for key, value in weights.items()}
-        s, adapters = layout.apply(chosen, generator.to_s(w_plus[rows]))
-        return picture_of(generator.draw(s, adapters=adapters))
+        adapters = {11: Adapter(*(part[rows] for part in adapter)), 13: extra[rows]}
+        return picture_of(generator.draw(generator.to_s(w_plus[rows]), adapters=adapters))
 
     alone = torch.cat([draw([row]) for row in range(3)])
     torch.testing.assert_close(draw([0, 1, 2]), alone, atol=1e-4, rtol=1e-4)

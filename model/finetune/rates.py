@@ -1,0 +1,50 @@
+"""Which weights each recipe trains, and how fast."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from polystyle.model.finetune.learners import Learner
+from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.networks.detail_encoder import ROW_32
+from polystyle.model.networks.generator import Generator
+from polystyle.model.networks.modulated import StyledConv
+from polystyle.model.optimizers import Muon, Optimizers
+
+# As shares of the adapter rate.
+MIX_SHARE = 0.15
+VECTOR_SHARES = {"bias": 0.5, "gain": 0.5, "shift": 1.0, "grain": 0.5, "rgb": 0.5, "glaze": 0.5}
+
+
+def build_optimizers(
+    generator: Generator, learners: Sequence[Learner], recipe: Recipe
+) -> Optimizers:
+    """Unfreezes the generator's share. The mapping network and the affine layers never train."""
+    kinds: dict[str, list[Tensor]] = defaultdict(list)
+    for learner in learners:
+        for key, value in learner.free.items():
+            kinds[key.partition(".")[0]].append(value)
+    stns = {"params": kinds["stn"], "lr": recipe.stn_rate}
+
+    if not recipe.detail:
+        synthesis = [
+            parameter.requires_grad_()
+            for name, parameter in generator.named_parameters()
+            if not name.startswith("style.") and ".modulation." not in name
+        ]
+        groups = [{"params": synthesis, "lr": recipe.generator_rate}, stns]
+        return Optimizers(torch.optim.Adam(groups, betas=(0.0, 0.99)))
+
+    matrices = [{"params": kinds["mix"], "lr": MIX_SHARE * recipe.adapter_rate}]
+    for layer in generator.layers[ROW_32:]:
+        if isinstance(layer, StyledConv):
+            rate = recipe.generator_rate * float(layer.conv.weight.detach().std())
+            matrices.append({"params": [layer.conv.weight.requires_grad_()], "lr": rate})
+    vectors = [
+        {"params": kinds[k], "lr": share * recipe.adapter_rate}
+        for k, share in VECTOR_SHARES.items()
+    ]
+    adam = torch.optim.Adam([stns, *vectors], betas=(0.8, 0.99), fused=True)
+    return Optimizers(Muon(matrices, recipe.adapter_rate, momentum=0.8), adam)

@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from polystyle.components.support.pictures import read_stack
+from polystyle.model import prior
+from polystyle.model.finetune.loop import train_styles
+from polystyle.model.finetune.probes import Probes
+from polystyle.model.finetune.recipe import RECIPES
+from polystyle.model.mixing import MixingSet
+from polystyle.model.networks.vgg import Vgg
+from polystyle.model.pixels import resize, to_bytes, to_signed
+from polystyle.model.stylizer import Stylizer
+from polystyle.model.weights import fetch, records
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
+
+
+@pytest.fixture(scope="module")
+def references(demo):
+    return to_bytes(resize(to_signed(read_stack(demo / "styles" / f"{n}.jpg" for n in ("ink", "oil"))), 256))
+
+
+def train(references, recipe, device="cpu", **changes):
+    mini, history = prior.load("mini").to(torch.device(device)), []
+    generator = mini.backbone.generator
+    s = generator.to_s(mini.backbone.encoder(to_signed(references.to(device))))
+    styles = train_styles(
+        mini, references, MixingSet.make(generator, s, 8, 0), Vgg.read(fetch.fetch(records.VGG16)).to(device),
+        replace(RECIPES[recipe], **changes), seed=0, report=lambda _, __, losses: history.append(losses),
+    )  # fmt: skip
+    return Stylizer(mini.backbone, mini.card, ["ink", "oil"], styles), history
+
+
+def changed_weights(stylizer):
+    before = prior.load("mini").backbone.state_dict()
+    return {key for key, value in stylizer.backbone.state_dict().items() if not value.cpu().equal(before[key])}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(references, device, tmp_path):
+    stylizer, history = train(references, "paper", device, steps=12, contextual_size=64)
+    assert history[-1]["discriminator"] < 0.9 * history[0]["discriminator"]
+    changed = changed_weights(stylizer)
+    assert {"generator.input.input", "generator.conv1.conv.weight"} <= changed
+    assert not [key for key in changed if ".style." in key or "modulation" in key or "encoder" in key]
+    assert not stylizer.bank[0].equal(stylizer.bank[1])
+    stylizer.save(tmp_path, {})
+    face = to_signed(references[0])
+    reloaded = Stylizer.load(tmp_path).to(device)
+    assert reloaded.draw_styles(face, [1])[0].equal(stylizer.draw_styles(face, [1])[0])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+def test_likeness_learns_and_touches_only_layers_above_the_detail_path(references, device, precision):
+    stylizer, history = train(references, "likeness", device, steps=16, precision=precision)
+    assert history[-1]["texture"] < 0.9 * history[0]["texture"]
+    assert changed_weights(stylizer) == {f"generator.convs.{index}.conv.weight" for index in range(6, 12)}
+
+
+def test_a_mixed_code_keeps_the_references_coarse_rows_and_draws_the_rest():
+    generator = prior.load("mini").backbone.generator
+    s = generator.to_s(generator.map(torch.randn(3, generator.spec.w_dim)))
+    mixing = MixingSet.make(generator, s, draws=50, seed=0)
+    first, second = mixing.code(2, 0), mixing.code(2, 1)
+    assert [row for row, own in enumerate(s) if first[row][0].equal(own[2])] == list(range(12))
+    assert not any(a.equal(b) for a, b in zip(first[12:], second[12:], strict=True))
+
+
+def test_probes_find_the_one_direction_in_which_two_sets_differ():
+    wanted, same, other = torch.randn(3, 4000, 64)
+    other[:, 5] *= 0.2
+    probes = Probes(wanted)
+    search = torch.optim.Adam([probes.directions, probes.thresholds], 0.1, maximize=True)
+    at_random = probes.gap(other, wanted)
+    for _ in range(60):
+        search.zero_grad()
+        probes.gap(other, wanted).backward()
+        search.step()
+    assert probes.gap(other, wanted) > 5 * max(at_random, probes.gap(same, wanted))
