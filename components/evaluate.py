@@ -74,8 +74,7 @@ def evaluate(
     summary["protocols"] = {metric: scorers.protocols[metric] for metric in summary["mean"]}
     write_json(summary, metrics)
     originals = _thumbnails(list(faces[:SHOWN_FACES]))
-    columns = [("input", [None, *originals]), *shown.items()]
-    sheets.sheet(columns, SHOWN_SIZE, repeat_first=True).save(sheet)
+    sheets.sheet(list(shown.items()), SHOWN_SIZE, lead=("input", [None, *originals])).save(sheet)
     inversions = {name: pictures.read_picture(inverted / f"{name}.png") for name in shown}
     training = read_json(trained / LOG_FILE)
     report.write(

@@ -75,8 +75,7 @@ def _entries(
         yield Entry("pool", str(source.path), source.name)
     for target in targets:
         own = {s.name: target / s.name for s in references if (target / s.name).is_dir()}
-        sets: dict[str | None, Path] = {**own} if own else {None: target}
-        for style, folder in sets.items():
+        for style, folder in own.items() or [(None, target)]:
             sources = pictures.list_sources([folder])
             if len(sources) < 2:
                 raise UsageError(f"FID needs a set of pictures, and {folder} has only one.")

@@ -1,7 +1,7 @@
 """The networks that turn a picture into a picture, which both a prior and a model hold."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Architecture:
         # The checksum becomes part of a path.
         if fields["e4e_checksum"] and not re.fullmatch("[0-9a-f]{64}", fields["e4e_checksum"]):
             raise ValueError("e4e_checksum is no sha256")
-        return cls(**fields | {"generator": GeneratorSpec(**generator)})
+        return replace(cls(**fields), generator=GeneratorSpec(**generator))
 
 
 class Backbone(nn.Module):

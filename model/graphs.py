@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from onnxscript import ir
 from torch import Tensor, nn
 
 from polystyle.model.networks.detail_encoder import ROW_32, ROW_64
@@ -71,7 +72,8 @@ def _export(
     assert program is not None
     graph = program.model.graph
     for value in (*graph.inputs, *graph.outputs):
-        value.shape = type(value.shape)(["batch", *value.shape[1:]])
+        assert value.shape is not None
+        value.shape = ir.Shape(["batch", *value.shape[1:]])
     for node in graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths in them
     program.save(path, external_data=False)

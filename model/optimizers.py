@@ -66,7 +66,9 @@ class Optimizers:
         }
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        saved = [member.state_dict() | {"state": {}} for member in self.members]
+        saved: list[dict[str, Any]] = [
+            member.state_dict() | {"state": {}} for member in self.members
+        ]
         for key, value in tensors.items():
             index, parameter, name = key.split(".")
             saved[int(index)]["state"].setdefault(int(parameter), {})[name] = value

@@ -1,6 +1,6 @@
 """A prior: a generator, its discriminator, its encoders and a domain."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ class PriorCard:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "PriorCard":
-        return cls(**fields | {"licences": tuple(Licence(**one) for one in fields["licences"])})
+        return replace(cls(**fields), licences=tuple(Licence(**one) for one in fields["licences"]))
 
 
 @dataclass(frozen=True)

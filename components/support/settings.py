@@ -16,7 +16,7 @@ from polystyle.model.errors import UsageError
 from polystyle.model.finetune.recipe import RECIPES, Recipe
 
 FinderName = Literal["auto", "builtin", "yunet"]
-Positive = Annotated[int, Field(ge=1, strict=True)]
+Positive = Annotated[int, Field(ge=1)]
 
 
 class Section(BaseModel):
@@ -45,26 +45,26 @@ class EvaluateSettings(Section):
 
 
 class ExportSettings(Section):
-    tolerance: float = Field(2e-3, gt=0)
+    tolerance: float = Field(default=2e-3, gt=0)
 
 
 class RegisterSettings(Section):
-    experiment: str = Field("polystyle", min_length=1, max_length=200)
-    name: str = Field("polystyle", pattern=r"^[\w][\w .-]{0,199}$")
+    experiment: str = Field(default="polystyle", min_length=1, max_length=200)
+    name: str = Field(default="polystyle", pattern=r"^[\w][\w .-]{0,199}$")
 
 
 class Settings(Section):
     prior: str = "mini"
-    seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 0
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     device: str = "auto"
     # Two steps share their names with pydantic's own methods.
-    validation: ValidateSettings = Field(ValidateSettings(), alias="validate")
+    validation: ValidateSettings = Field(default=ValidateSettings(), alias="validate")
     align: AlignSettings = AlignSettings()
     mix: MixSettings = MixSettings()
     finetune: Recipe = RECIPES["likeness"]
     evaluate: EvaluateSettings = EvaluateSettings()
     export: ExportSettings = ExportSettings()
-    registration: RegisterSettings = Field(RegisterSettings(), alias="register")
+    registration: RegisterSettings = Field(default=RegisterSettings(), alias="register")
 
     @field_validator("device")
     @classmethod
@@ -88,7 +88,7 @@ class Settings(Section):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {f"finetune.{key}": value for key, value in asdict(RECIPES["paper"]).items()},
-    "quick": {"finetune.steps": 80},
+    "quick": {"finetune.steps": 100},
 }
 
 
@@ -104,7 +104,7 @@ def resolve(
         values or {},
     ]
     chosen = Settings().flat()
-    _refuse_unknown((key for layer in layers for key in layer), chosen)
+    _refuse_misfits((pair for layer in layers for pair in layer.items()), chosen)
     prior = next((str(one["prior"]) for one in reversed(layers) if "prior" in one), chosen["prior"])
     card = priors.describe(prior)
 
@@ -128,16 +128,14 @@ def resolve(
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`KEY=VALUE` texts to a mapping. Values stay text unless their setting is a whole number."""
-    defaults, values = Settings().flat(), {}
+    """`KEY=VALUE` texts to a mapping. The values stay text until they are validated."""
+    values = {}
     for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
+        key, equals, values[key] = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise UsageError(
                 f"--set takes KEY=VALUE, such as finetune.steps=50, not '{assignment}'."
             )
-        whole = type(defaults.get(key)) is int and text.removeprefix("-").isdecimal()
-        values[key] = int(text) if whole else text
     return values
 
 
@@ -159,13 +157,17 @@ def _read_config(path: Path) -> dict[str, Any]:
     return _flatten(kept)
 
 
-def _refuse_unknown(keys: Iterable[str], known: Mapping[str, Any]) -> None:
+def _refuse_misfits(given: Iterable[tuple[str, Any]], known: Mapping[str, Any]) -> None:
     faults = []
-    for key in keys:
+    for key, value in given:
         if key not in known:
             near = difflib.get_close_matches(key, known, 1)
             hint = f"Did you mean {near[0]}?" if near else "`polystyle settings` lists them."
             faults.append(f"There is no setting '{key}'. {hint}")
+        elif isinstance(value, bool) and not isinstance(
+            known[key], bool
+        ):  # it would pass for 1 or 0
+            faults.append(f"Bad setting {key} = {value}: it takes a value such as {known[key]}.")
     if faults:
         raise UsageError("\n".join(faults))
 
@@ -178,7 +180,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
 
 
 def _flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         inner = value if isinstance(value, dict) else {None: value}
         flat |= {str(key) if name is None else f"{key}.{name}": v for name, v in inner.items()}

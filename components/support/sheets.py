@@ -7,21 +7,16 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
+Column = tuple[str, Sequence[Image.Image | None]]  # a title over its pictures
 MAX_COLUMNS = 12  # styles on one band of a sheet
 MAX_BANDS = 4
 _GAP, _HEADER = 4, 44
 
 
-def sheet(
-    columns: Sequence[tuple[str, Sequence[Image.Image | None]]],
-    cell: int,
-    *,
-    repeat_first: bool = False,
-) -> Image.Image:
-    """Each column is a title over its pictures. Columns past `MAX_COLUMNS` wrap into another band."""
-    lead, rest = (list(columns[:1]), columns[1:]) if repeat_first else ([], columns)
-    starts = range(0, min(len(rest), MAX_COLUMNS * MAX_BANDS), MAX_COLUMNS)
-    bands = [[*lead, *rest[start : start + MAX_COLUMNS]] for start in starts]
+def sheet(columns: Sequence[Column], cell: int, lead: Column | None = None) -> Image.Image:
+    """Columns past `MAX_COLUMNS` wrap into another band. Each band starts with `lead`."""
+    starts = range(0, min(len(columns), MAX_COLUMNS * MAX_BANDS), MAX_COLUMNS)
+    bands = [[*([lead] if lead else []), *columns[start : start + MAX_COLUMNS]] for start in starts]
     pitch = cell + _GAP
     band_height = _HEADER + pitch * max(len(pictures) for _, pictures in columns)
     page = Image.new("RGB", (pitch * len(bands[0]) + _GAP, band_height * len(bands)), "white")

@@ -5,20 +5,22 @@ import json
 import subprocess
 from collections.abc import Sequence
 from importlib import metadata
+from importlib.resources import files
 from pathlib import Path
 
-import polystyle
 from polystyle.components.support.catalogue import Entry
+
+PACKAGE = Path(str(files("polystyle")))
 
 
 def code_versions() -> dict[str, str]:
-    package, digest = Path(polystyle.__file__).parent, hashlib.sha256()
+    digest = hashlib.sha256()
     # Each part is walked by itself, because in a checkout the parts are links.
-    for part in sorted(package.iterdir()):
+    for part in sorted(PACKAGE.iterdir()):
         for file in (
             sorted(part.rglob("*.py")) if part.is_dir() else [part] * (part.suffix == ".py")
         ):
-            digest.update(file.relative_to(package).as_posix().encode() + file.read_bytes())
+            digest.update(file.relative_to(PACKAGE).as_posix().encode() + file.read_bytes())
     versions = {name: metadata.version(name) for name in ("polystyle", "torch")}
     return versions | {"sha256": digest.hexdigest()} | _commit()
 
@@ -28,7 +30,7 @@ def _commit() -> dict[str, str]:
     origin = json.loads(metadata.distribution("polystyle").read_text("direct_url.json") or "{}")
     if "vcs_info" in origin:
         return {"commit": origin["vcs_info"]["commit_id"]}
-    checkout = Path(polystyle.__file__).resolve().parents[2]
+    checkout = PACKAGE.resolve().parents[1]
     if not origin.get("dir_info", {}).get("editable") or not (checkout / ".git").exists():
         return {}
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
@@ -43,5 +45,5 @@ def data_versions(entries: Sequence[Entry]) -> dict[str, str]:
         if not entry.problem:
             used.setdefault(entry.role, []).append((entry.name, entry.for_style, entry.sha256))
     return {
-        role: hashlib.sha256(json.dumps(files).encode()).hexdigest() for role, files in used.items()
+        role: hashlib.sha256(json.dumps(rows).encode()).hexdigest() for role, rows in used.items()
     }

@@ -28,7 +28,7 @@ def train_refiner(
     refiner = Refiner()
     refiner.trunk.load_state_dict({key: resnet18[key] for key in refiner.trunk.state_dict()})
     torch.nn.init.zeros_(refiner.vote.weight)
-    refiner.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    refiner.to(memory_format=torch.channels_last)
     optimizer = Optimizers(
         torch.optim.Adam(refiner.parameters(), 1.2e-3, betas=(0.9, 0.99), fused=True)
     )

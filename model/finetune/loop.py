@@ -118,8 +118,8 @@ class _Studio:
             grey(resize(resize(reference, BLURRED_SIZE), reference.shape[-1]))
         )
         drawn = draw_styled(self.generator, weights, s, detail, fresh_noise=True)
-        inside = (..., *[slice(2 * MARGIN, -2 * MARGIN)] * 2)
-        return drawn[inside], reference[inside]
+        inside = slice(2 * MARGIN, -2 * MARGIN)
+        return drawn[:, :, inside, inside], reference[:, :, inside, inside]
 
     def copy_reference(self, style: int, weights: StyleWeights, draw: int) -> dict[str, Tensor]:
         return paired_losses(

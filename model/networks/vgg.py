@@ -35,7 +35,7 @@ class Vgg(nn.Module):
                 for i, inputs, outputs in LAYERS.values()
             }
         )
-        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).to(memory_format=torch.channels_last)
 
     @classmethod
     def read(cls, path: Path) -> "Vgg":

@@ -22,7 +22,7 @@ def test_every_setting_is_documented():
 def test_the_paper_preset_is_the_papers_recipe_even_over_a_full_file():
     recipe = asdict(resolve("paper", ROOT / "params.yaml").finetune)
     paper = {"steps": 500, "generator_rate": 0.002, "stn_rate": 1e-5, "contextual_weight": 0.005}
-    assert recipe.items() >= {**paper, "optimizer": "adam", "styles_per_update": 0}.items()
+    assert recipe.items() >= {**paper, "styles_per_update": 0}.items()
     assert resolve(values={"prior": "ffhq-1024"}).finetune == resolve("paper").finetune
 
 

@@ -3,6 +3,7 @@ import csv
 
 import numpy as np
 import pytest
+from finder_accuracy import frame_errors
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -22,16 +23,6 @@ def finder(request, shared):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYSTYLE_WEIGHTS", str(shared / "published" / "weights"))
         return open_finder(request.param)
-
-
-def placed(face, frame, size):
-    """A picture in which `face` fills this frame."""
-    step = face.width / 2 / frame.axis
-    origin = complex(face.width, face.width) / 2 - step * (frame.centre + 0.5 + 0.5j)
-    matrix = (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag)
-    return face.transform(
-        size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC, fillcolor="grey"
-    )
 
 
 @given(st.floats(-3, 3), st.floats(0.1, 10), st.complex_numbers(max_magnitude=1000))
@@ -62,14 +53,9 @@ def test_every_demo_picture_has_a_face(builtin, demo, photo):
 
 
 def test_the_frame_of_a_moved_face_is_found_within_two_pixels(finder, shared):
-    random, errors = np.random.default_rng(0), []
-    for file in sorted((shared / "data" / "real-faces").iterdir()):
-        axis = cmath.rect(128 * random.uniform(0.75, 1.3), random.uniform(-0.3, 0.3))
-        truth = Frame(complex(*random.uniform(200, 280, 2)), axis)
-        errors.append(
-            256 * finder.find(placed(read_picture(file), truth, (480, 480)))[0].distance(truth)
-        )
-    assert np.median(errors) < 2
+    errors = frame_errors(finder, sorted((shared / "data" / "real-faces").iterdir()))
+    assert errors["centre, px"] < 2
+    assert errors["eyes and mouth, px"] < 2
 
 
 def test_styles_are_found(finder, shared):

@@ -20,7 +20,9 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 
 @pytest.fixture(scope="module")
 def references(demo):
-    return to_bytes(resize(to_signed(read_stack(demo / "styles" / f"{n}.jpg" for n in ("ink", "oil"))), 256))
+    return to_bytes(
+        resize(to_signed(read_stack(demo / "styles" / f"{n}.jpg" for n in ("ink", "oil"))), 256)
+    )
 
 
 def train(references, recipe, device="cpu", **changes):
@@ -36,16 +38,24 @@ def train(references, recipe, device="cpu", **changes):
 
 def changed_weights(stylizer):
     before = prior.load("mini").backbone.state_dict()
-    return {key for key, value in stylizer.backbone.state_dict().items() if not value.cpu().equal(before[key])}
+    return {
+        key
+        for key, value in stylizer.backbone.state_dict().items()
+        if not value.cpu().equal(before[key])
+    }
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(references, device, tmp_path):
+def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(
+    references, device, tmp_path
+):
     stylizer, history = train(references, "paper", device, steps=12, contextual_size=64)
     assert history[-1]["discriminator"] < 0.9 * history[0]["discriminator"]
     changed = changed_weights(stylizer)
     assert {"generator.input.input", "generator.conv1.conv.weight"} <= changed
-    assert not [key for key in changed if ".style." in key or "modulation" in key or "encoder" in key]
+    assert not [
+        key for key in changed if ".style." in key or "modulation" in key or "encoder" in key
+    ]
     assert not stylizer.bank[0].equal(stylizer.bank[1])
     stylizer.save(tmp_path, {})
     face = to_signed(references[0])
@@ -55,10 +65,14 @@ def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(reference
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("precision", ["float32", "auto"])
-def test_likeness_learns_and_touches_only_layers_above_the_detail_path(references, device, precision):
+def test_likeness_learns_and_touches_only_layers_above_the_detail_path(
+    references, device, precision
+):
     stylizer, history = train(references, "likeness", device, steps=16, precision=precision)
     assert history[-1]["texture"] < 0.9 * history[0]["texture"]
-    assert changed_weights(stylizer) == {f"generator.convs.{index}.conv.weight" for index in range(6, 12)}
+    assert changed_weights(stylizer) == {
+        f"generator.convs.{index}.conv.weight" for index in range(6, 12)
+    }
 
 
 def test_a_mixed_code_keeps_the_references_coarse_rows_and_draws_the_rest():

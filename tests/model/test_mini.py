@@ -2,35 +2,19 @@
 
 import pytest
 import torch
-from torch.nn import functional as F
+from inversion_quality import inversion_figures, psnr
 
 from polystyle.components.support.framing import Framer
-from polystyle.components.support.pictures import read_stack
 from polystyle.components.support.settings import AlignSettings
 from polystyle.model import colour, prior
 from polystyle.model.finetune.paired import discriminator_terms
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW
-from polystyle.model.pixels import from_pillow, resize, to_pillow, to_signed
+from polystyle.model.pixels import resize, to_pillow, to_signed
 
 
 @pytest.fixture(scope="module")
 def mini():
     return prior.load("mini")
-
-
-@pytest.fixture(scope="module")
-def real_faces(shared):
-    return to_signed(read_stack(sorted((shared / "data" / "real-faces").iterdir())))
-
-
-def psnr(a, b):
-    return float((-10 * ((a.clamp(-1, 1) - b) / 2).square().mean((1, 2, 3)).log10()).mean())
-
-
-def halved(pictures):
-    return to_signed(
-        torch.stack([from_pillow(to_pillow(p).resize((128, 128), 1)) for p in pictures])
-    )
 
 
 def test_it_is_small_and_says_what_it_is(mini):
@@ -40,16 +24,11 @@ def test_it_is_small_and_says_what_it_is(mini):
     assert mini.card.origin["schedule"]["stages"]
 
 
-def test_inversion_reaches_its_targets(mini, real_faces):
-    w_plus, detail = mini.backbone.encode(real_faces)
-    drawn, code_only = mini.backbone.generator(w_plus, detail), mini.backbone.generator(w_plus)
-    assert psnr(halved(drawn), halved(real_faces)) >= 26
-    assert psnr(halved(code_only), halved(real_faces)) >= 18
-
-    def finest(pictures):
-        return (pictures - F.interpolate(halved(pictures), size=256, mode="bicubic")).flatten()
-
-    assert torch.cosine_similarity(finest(drawn), finest(real_faces), 0) > 0.6
+def test_inversion_reaches_its_targets(mini, shared):
+    figures = inversion_figures(mini, sorted((shared / "data" / "real-faces").iterdir()))
+    assert figures["PSNR at 128 px"] >= 26
+    assert figures["PSNR at 128 px, code only"] >= 18
+    assert figures["correlation of the detail that 128 px lacks"] > 0.6
 
 
 def test_random_z_gives_varied_faces(mini):

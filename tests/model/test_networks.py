@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from polystyle.model import colour
+from polystyle.model.finetune.learners import Learner
 from polystyle.model.networks.generator import (
     FIRST_FINE_S_ROW,
     FIRST_FINE_W_ROW,
@@ -13,9 +14,8 @@ from polystyle.model.networks.generator import (
     picture_of,
 )
 from polystyle.model.networks.layers import Blur
-from polystyle.model.styles import draw_styled
-from polystyle.model.finetune.learners import Learner
 from polystyle.model.networks.modulated import Adapter
+from polystyle.model.styles import draw_styled
 
 
 @pytest.fixture

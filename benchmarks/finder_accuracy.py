@@ -1,0 +1,61 @@
+"""How many faces each finder finds in art, and how closely it frames a photograph.
+
+python benchmarks/finder_accuracy.py ALIGNED_FACES PORTRAITS
+"""
+
+import cmath
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from polystyle.components.support.framing import open_finder
+from polystyle.components.support.pictures import list_sources, read_picture
+from polystyle.model.faces.finder import FaceFinder
+from polystyle.model.faces.frame import Frame
+
+EYES_AND_MOUTH = np.array([-0.25 - 0.055j, 0.25 - 0.055j, 0.47j])  # in half frames
+
+
+def placed(face: Image.Image, frame: Frame, side: int) -> Image.Image:
+    """A grey picture in which `face` fills this frame."""
+    step = face.width / 2 / frame.axis
+    origin = complex(face.width, face.width) / 2 - step * (frame.centre + 0.5 + 0.5j)
+    matrix = (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag)
+    return face.transform(
+        (side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC, fillcolor="grey"
+    )
+
+
+def frame_errors(finder: FaceFinder, files: Sequence[Path]) -> dict[str, float]:
+    """Median errors in a 256 px frame, after a random shift, turn and scaling of aligned faces."""
+    random, errors = np.random.default_rng(0), []
+    for file in files:
+        axis = cmath.rect(128 * random.uniform(0.75, 1.3), random.uniform(-0.3, 0.3))
+        truth = Frame(complex(*random.uniform(200, 280, 2)), axis)
+        found = finder.find(placed(read_picture(file), truth, 480))[0]
+        shift, factor = (found.centre - truth.centre) / axis, found.axis / axis
+        errors.append(
+            {
+                "centre, px": 128 * abs(shift),
+                "eyes and mouth, px": 128 * abs(shift + (factor - 1) * EYES_AND_MOUTH).mean(),
+                "corners, px": 256 * found.distance(truth),
+                "turn, degrees": abs(math.degrees(cmath.phase(factor))),
+                "scale, %": 100 * abs(abs(factor) - 1),
+            }
+        )
+    return {name: float(np.median([one[name] for one in errors])) for name in errors[0]}
+
+
+if __name__ == "__main__":
+    faces, portraits = (
+        [source.path for source in list_sources([Path(arg)])] for arg in sys.argv[1:]
+    )
+    for finder in map(open_finder, ("builtin", "yunet")):
+        count = sum(bool(finder.find(read_picture(file))) for file in portraits)
+        print(f"{finder.name}: a face in {count} of {len(portraits)} portraits")
+        for name, error in frame_errors(finder, faces).items():
+            print(f"  {name}: {error:.2f}")
