@@ -17,6 +17,7 @@ class Stage:
     perceptual: float = 0  # weight of the VGG16 loss, beside 2 for the pixel error
     detail: float = 0  # share of each batch drawn with the detail path; the encoder is then frozen
     adversarial: float = 0  # its weight; a quarter of each batch is then drawn from random z
+    finest: float = 0  # weight of the detail path's error in what half the size would hide
     fall: float = 0.6  # the share of the steps over which the rate falls to zero
 
 
@@ -34,6 +35,7 @@ class Schedule:
             "detail", size=256, steps=600, batch=4, rate=0.012, perceptual=1, detail=0.75, fall=0
         ),
         Stage("adversarial", 256, 3000, 4, rate=0.005, perceptual=1, detail=0.25, adversarial=0.05),
+        Stage("lines", 256, 600, 4, rate=0.007, perceptual=1, detail=0.5, adversarial=0.05, finest=25),
     )
 
     def scaled(self, length: float, batch: int) -> "Schedule":
