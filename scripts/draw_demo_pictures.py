@@ -129,8 +129,8 @@ def chalk(face: Plane) -> Plane:
 
 
 # Places in the prior's pool.
-SITTERS = {ink: 0, comic: 1, oil: 2, chalk: 3}
-FACES = (4, 5, 6, 7, 8)
+SITTERS = {ink: 30, comic: 11, oil: 57, chalk: 38}
+FACES = (46, 23, 67, 90, 61)
 
 
 def main(folder: Path) -> None:
