@@ -1,3 +1,4 @@
+# Every setting, at its default. docs/settings.md explains them. Use it with --config params.yaml.
 prior: mini
 seed: 0
 device: auto
@@ -11,19 +12,19 @@ mix:
   draws: 500
 finetune:
   recipe: likeness
-  steps: 300
+  steps: 280
   styles_per_update: 3
-  generator_rate: 0.03
+  generator_rate: 0.015
   stn_rate: 0.0002
-  adapter_rate: 0.05
+  adapter_rate: 0.07
   paired_every: 4
-  discriminator_weight: 6.0
+  discriminator_weight: 9.0
   contextual_weight: 1.0
   contextual_size: 64
   texture_weight: 1.0
   strokes_weight: 2.5
   content_weight: 1.0
-  tone_weight: 0.4
+  tone_weight: 0.6
   vgg: auto
   precision: auto
 evaluate:

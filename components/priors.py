@@ -89,17 +89,15 @@ def train_frame_refiner(paths: Sequence[Path], out: Path, length: float, terms: 
     """Returns how many pictures were left out."""
     with output_folder(out, "refiner") as folder:
         pixels, skipped = _read_all(paths, 256, folder.staging, square=True)
-        steps, start = max(1, round(length * refiner_training.STEPS)), fetch.fetch(records.RESNET18)
+        start = tensor_files.load(fetch.fetch(records.RESNET18))
         with reporting("training the refiner") as report:
-            refiner = refiner_training.train_refiner(
-                pixels, tensor_files.load(start), steps, 0, report
-            )
+            refiner = refiner_training.train_refiner(pixels, start, length, report)
         tensor_files.save(refiner.half().state_dict(), folder.staging / "refiner.safetensors")
         licences = [asdict(Licence("refiner", terms, False)), asdict(records.RESNET18.licence)]
         manifests.write(
             folder.staging,
             "refiner",
-            {"pictures": len(pixels), "steps": steps, "licences": licences},
+            {"pictures": len(pixels), "length": length, "licences": licences},
         )
         folder.publish()
     return skipped

@@ -46,10 +46,10 @@ def relight(pictures: Tensor) -> Tensor:
     return (x * gain.exp()).clamp(0, 1) * 2 - 1
 
 
-def vary_surroundings(pictures: Tensor) -> Tensor:
+def vary_surroundings(pictures: Tensor, colour: float = 0.25) -> Tensor:
     """Patches of light, shade and colour around the face, as real backgrounds and clothes have."""
     patches = (3 * field(pictures, 5)).tanh() * uniform(pictures, 0, 0.5)
-    patches = patches + (2 * field(pictures, 3, 3)).tanh() * uniform(pictures, 0, 0.25)
+    patches = patches + (2 * field(pictures, 3, 3)).tanh() * uniform(pictures, 0, colour)
     return (pictures + patches * (1 - oval(pictures, 0.75, 1.0, 0.3))).clamp(-1, 1)
 
 

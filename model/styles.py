@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
+from polystyle.model.augment import oval
 from polystyle.model.networks.detail_encoder import ROW_32
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 from polystyle.model.networks.modulated import Adapter, per_pixel
@@ -43,12 +44,25 @@ def draw_styled(
         return picture_of(generator.draw(styled, fresh_noise=fresh_noise))
     start, side = start or generator.draw(s, stop=ROW_32), detail[ROW_32].shape[-1]
     start = Canvas(ROW_32, mirror_out(start.features, side), mirror_out(picture_of(start), side))
+    detail = {
+        row: _placed(maps, weights[f"gate.{row}"], weights[f"place.{row}"])
+        for row, maps in detail.items()
+    }
     canvas = generator.draw(
         styled, start=start, detail=detail, adapters=adapters, fresh_noise=fresh_noise
     )
     rgb, size = picture_of(canvas), generator.spec.size
     margin = (rgb.shape[-1] - size) // 2
     return _glaze(rgb[:, :, margin : margin + size, margin : margin + size], weights)
+
+
+def _placed(maps: Tensor, gate: Tensor, place: Tensor) -> Tensor:
+    """A detail map at the style's own strength [B, C], marked with where the face lies [B, C, 2].
+
+    Without the marks, teeth take the colour of the reference's background, and curtains its skin's.
+    """
+    regions = torch.stack([oval(maps, 0.42, 0.52, soft=0.6), oval(maps, 0.8, 1.05, soft=0.7)])
+    return maps * gate.to(maps.dtype)[:, :, None, None] + per_pixel(regions[None] - 0.5, place)
 
 
 def _adapter(weights: StyleWeights, row: int) -> Adapter | Tensor:

@@ -16,8 +16,8 @@ from polystyle.model.networks.refiner import VIEW_SIZE, VIEW_SPAN, Refiner
 from polystyle.model.pixels import to_signed
 
 WORKING_SIZE = 2048
-# The face logit that a frame needs. A search tries hundreds, so it must be surer of each.
-PROPOSED_BAR, SEARCHED_BAR = 2.0, 4.0
+# Nearly every real face has a logit above 8, and nearly every mistake one below 5.
+FACE_BAR = 6.0
 # Small moves of a settled frame. Averaging the verdicts from all of them cancels much of the error.
 NUDGES = ((0, 1), (0.03 + 0.03j, 1.04), (-0.03 - 0.03j, 0.96), (0.03j, cmath.rect(1, 0.06)))
 
@@ -39,9 +39,9 @@ class FaceFinder:
         pixels = np.asarray(picture.reduce(reduction))
         look = _Look(pixels, self.refiner)
         proposed = list(self.propose(pixels))
-        faces = look.settle([one.frame for one in proposed], PROPOSED_BAR)
+        faces = look.settle([one.frame for one in proposed])
         faces += [Judged(one.frame, -np.inf) for one in proposed if one.trusted]
-        faces = faces or look.settle([one.frame for one in proposals.grid(pixels)], SEARCHED_BAR)
+        faces = faces or look.settle([one.frame for one in proposals.grid(pixels)])
         frames = [face.frame.scaled(reduction) for face in _distinct(faces, 0.3)]
         return sorted(frames, key=lambda frame: -frame.side)
 
@@ -54,7 +54,7 @@ class _Look:
         while (long_side := max(self.levels[-1][0].shape[:2])) > VIEW_SIZE:
             self.levels.append(proposals.shrink(pixels, round(long_side / 1.3)))
 
-    def settle(self, frames: Sequence[Frame], bar: float) -> list[Judged]:
+    def settle(self, frames: Sequence[Frame]) -> list[Judged]:
         """Moves each frame until it rests, and keeps those that rest on a face."""
         faces = [Judged(frame, 0) for frame in frames]
         for _ in range(3):
@@ -72,8 +72,7 @@ class _Look:
             doubt = np.mean([verdict.frame.distance(frame) for verdict in verdicts])
             height, width = self.levels[0][0].shape[:2]
             inside = 0 <= frame.centre.real < width and 0 <= frame.centre.imag < height
-            self.last = (score, doubt)
-            if inside and score > bar and doubt < 0.06:
+            if inside and score > FACE_BAR and doubt < 0.06:
                 settled.append(Judged(frame, score))
         return settled
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,89 +10,115 @@ from torch.nn import functional as F
 
 from polystyle.model import augment, hardware
 from polystyle.model.faces.imitation import clutter, imitate_art, soften
-from polystyle.model.networks.refiner import VIEW_SIZE, Refiner, cell_positions, positions
+from polystyle.model.networks.refiner import VIEW_SIZE, Refiner, Verdict, cell_positions, positions
 from polystyle.model.optimizers import Optimizers, warm_then_fall
 from polystyle.model.pixels import resize, to_signed
 from polystyle.model.training import Report, backward, seed_for
 
-PHOTOS, ARTWORKS, NON_FACES = 12, 11, 9  # in each batch, in this order
-FACES = PHOTOS + ARTWORKS
-STEPS = 2800
+
+class Phase(NamedTuple):
+    name: str
+    steps: int
+    rate: float
+    photos: int  # a batch holds photos, artworks and non-faces, in this order
+    artworks: int
+    non_faces: int
+    photo_size: int  # at which the photos are warped
+
+
+PHASES = (
+    Phase("refiner", steps=2800, rate=1.2e-3, photos=12, artworks=11, non_faces=9, photo_size=128),
+    Phase("precision", steps=1200, rate=8e-4, photos=18, artworks=6, non_faces=8, photo_size=256),
+)
 
 
 def train_refiner(
-    pixels: Tensor, resnet18: Mapping[str, Tensor], steps: int, seed: int, report: Report
+    pixels: Tensor, resnet18: Mapping[str, Tensor], length: float, report: Report
 ) -> Refiner:
-    """Trains on aligned faces (uint8 [N, 3, H, H]), starting from ImageNet weights."""
+    """Trains on aligned faces (uint8 [N, 3, 256, 256]), starting from ImageNet weights."""
     hardware.keep_freed_memory()
-    torch.manual_seed(seed)
+    torch.manual_seed(0)
     refiner = Refiner()
     refiner.trunk.load_state_dict({key: resnet18[key] for key in refiner.trunk.state_dict()})
     torch.nn.init.zeros_(refiner.vote.weight)
-    refiner.to(memory_format=torch.channels_last)
-    optimizer = Optimizers(
-        torch.optim.Adam(refiner.parameters(), 1.2e-3, betas=(0.9, 0.99), fused=True)
-    )
-    cells = cell_positions(pixels.device)
-    corners = torch.tensor([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
-    is_face = (torch.arange(FACES + NON_FACES) < FACES).float()
-    for step in range(steps):
-        torch.manual_seed(seed_for(seed, "refiner", step))
-        views, shift, factor = examples(pixels)
-        with hardware.autocast(pixels.device):
-            verdict = refiner(views)
-        miss = (verdict.shift[:FACES] - shift)[:, None] + (verdict.factor[:FACES] - factor)[
-            :, None
-        ] * corners
-        stray = verdict.votes[:FACES] - (cells - shift[:, None]) / factor[:, None]
-        losses = {
-            # The root keeps the last pixel of error as worth removing as the first ten.
-            "corners": (miss.abs().mean(1) + 0.01).sqrt().mean() * 3,
-            "votes": stray.abs().mean(),
-            "face": 0.5 * F.binary_cross_entropy_with_logits(verdict.face, is_face),
-        }
-        values = backward(losses, f"step {step} of the refiner")
-        optimizer.step(warm_then_fall(step, steps, fall=0.8))
-        report(step + 1, steps, values)
+    for phase in PHASES:
+        train_phase(
+            refiner, pixels, phase._replace(steps=max(1, round(length * phase.steps))), report
+        )
     return refiner.eval()
 
 
-def examples(pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A batch of views, and for the faces among them the true frame's shift and factor."""
-    chosen = to_signed(pixels[torch.randint(len(pixels), (FACES + NON_FACES,))])
-    sources = augment.relight(augment.mirror(resize(chosen, 128)))
-    # Other surroundings, or the mirrored rim of the warped picture would give the frame away.
-    elsewhere = augment.sometimes(
-        0.5, clutter(sources), _view(sources.roll(1, 0), *_off_face(len(sources)), 128)
+def train_phase(refiner: Refiner, pixels: Tensor, phase: Phase, report: Report) -> None:
+    refiner.train().to(memory_format=torch.channels_last)
+    optimizer = Optimizers(
+        torch.optim.Adam(refiner.parameters(), phase.rate, (0.9, 0.99), fused=True)
     )
-    roughness = torch.tensor([0.02, 0.04, 0.09, 0.16])[torch.randint(4, (FACES,))]
-    noise = roughness * torch.randn(4, FACES).clamp(-2, 2)
+    for step in range(phase.steps):
+        torch.manual_seed(seed_for(0, phase.name, step))
+        views, shift, factor = _examples(pixels, phase)
+        with hardware.autocast(pixels.device):
+            verdict = refiner(views)
+        values = backward(_losses(verdict, shift, factor), f"step {step} of the refiner")
+        optimizer.step(warm_then_fall(step, phase.steps, fall=0.8))
+        report(step + 1, phase.steps, values)
+
+
+def _losses(verdict: Verdict, shift: Tensor, factor: Tensor) -> dict[str, Tensor]:
+    faces, corners = len(shift), torch.tensor([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
+    miss = (verdict.shift[:faces] - shift)[:, None] + (verdict.factor[:faces] - factor)[
+        :, None
+    ] * corners
+    stray = (
+        verdict.votes[:faces] - (cell_positions(shift.device) - shift[:, None]) / factor[:, None]
+    )
+    is_face = (torch.arange(len(verdict.face)) < faces).float()
+    return {
+        # The root keeps the last pixel of error as worth removing as the first ten.
+        "corners": 3 * (miss.abs().mean(1) + 0.01).sqrt().mean(),
+        "votes": stray.abs().mean(),
+        "face": 0.5 * F.binary_cross_entropy_with_logits(verdict.face, is_face),
+    }
+
+
+def _examples(pixels: Tensor, phase: Phase) -> tuple[Tensor, Tensor, Tensor]:
+    """A batch of views, and for the faces among them the true frame's shift and factor."""
+    photos, faces = phase.photos, phase.photos + phase.artworks
+    chosen = augment.mirror(
+        to_signed(pixels[torch.randint(len(pixels), (faces + phase.non_faces,))])
+    )
+    sources = resize(chosen, 128)
+    roughness = torch.tensor([0.02, 0.04, 0.09, 0.16])[torch.randint(4, (faces,))]
+    noise = roughness * torch.randn(4, faces).clamp(-2, 2)
     shift, factor = (
         1.2 * torch.complex(noise[0], noise[1]),
         torch.complex(noise[2], 1.3 * noise[3]).exp(),
     )
 
-    keep = augment.oval(
-        sources, augment.uniform(sources, 0.55, 1), augment.uniform(sources, 0.7, 1.1)
-    )
-    keep = augment.sometimes(0.6, keep, torch.ones_like(keep))
+    radii = augment.uniform(sources, 0.55, 1), augment.uniform(sources, 0.7, 1.1)
+    keep = augment.sometimes(0.6, augment.oval(sources, *radii), torch.ones_like(sources[:, :1]))
     covered = (augment.field(sources, 4) - augment.uniform(sources, 1.2, 4)).mul(10).clamp(0, 1)
     layers = torch.cat([sources, keep * (1 - covered)], 1)
-    layers = torch.cat([layers[:PHOTOS], _distort(layers[PHOTOS:])])
-    faces = _view(layers[:FACES], shift, factor)
-    others = _view(layers[FACES:], *_off_face(NON_FACES))
+    layers = torch.cat([layers[:photos], _distort(layers[photos:])])
+    others = _view(layers[faces:], *_off_face(phase.non_faces))
     others[::3, 3] = 0
-    seen, shown = torch.cat([faces, others]).split(3, 1)
-    views = torch.lerp(elsewhere[..., 8:-8, 8:-8], seen, shown)
+    seen, shown = torch.cat([_view(layers[:faces], shift, factor), others]).split(3, 1)
+    seen[:photos] = _view(
+        resize(chosen[:photos], phase.photo_size), shift[:photos], factor[:photos]
+    )
 
-    art = slice(PHOTOS, FACES + NON_FACES // 2 + 1)
+    # Other surroundings, or the mirrored rim of the warped picture would give the frame away.
+    elsewhere = augment.sometimes(
+        0.5, clutter(seen), _view(sources.roll(1, 0), *_off_face(len(sources)))
+    )
+    views = augment.relight(torch.lerp(elsewhere, seen, shown))
+    art = slice(photos, faces + phase.non_faces // 2 + 1)
     views[art] = imitate_art(views[art])
     views = augment.sometimes(0.3, soften(views, 1.2 + 2.5 * float(torch.rand(())) ** 2), views)
     return views + augment.uniform(views, 0, 0.2) ** 2 * torch.randn_like(views), shift, factor
 
 
-def _view(sources: Tensor, shift: Tensor, factor: Tensor, size: int = VIEW_SIZE) -> Tensor:
-    where = (positions(size, sources.device) - shift[:, None, None]) / factor[:, None, None]
+def _view(sources: Tensor, shift: Tensor, factor: Tensor) -> Tensor:
+    where = (positions(VIEW_SIZE, sources.device) - shift[:, None, None]) / factor[:, None, None]
     return F.grid_sample(sources, torch.view_as_real(where), "bilinear", "reflection", False)
 
 

@@ -56,6 +56,7 @@ class Typical:
         s = generator.to_s(w_plus)
         self.s = {row: s[row].mean(0) for row in range(ROW_32, len(s))}
         s[ROW_32:] = [mean.lerp(s[row], OWN_COLOURS) for row, mean in self.s.items()]
+        self.detail = {row: _channel_moments(maps) for row, maps in detail.items()}
         self.conv_outputs: dict[int, Moments] = {}  # before the activation
         self.rgb_inputs: dict[int, Moments] = {}
         canvas = generator.draw(s, stop=ROW_32)
@@ -87,6 +88,11 @@ class AdapterLearner(Learner):
             free |= {f"{kind}.{row}": torch.zeros(len(mean)) for kind in ("gain", "shift", "grain")}
         for row, (mean, _) in typical.rgb_inputs.items():
             free[f"rgb.{row}"] = torch.zeros(3, len(mean))
+        for row, (mean, _) in typical.detail.items():
+            free[f"gate.{row}"], free[f"place.{row}"] = (
+                torch.ones(len(mean)),
+                torch.zeros(len(mean), 2),
+            )
         slopes, places = (
             0.6 + 0.5 * torch.randn(GLAZE_BENDS, 3),
             torch.linspace(-2.5, 2.5, GLAZE_BENDS),
@@ -107,6 +113,11 @@ class AdapterLearner(Learner):
             weights[f"gain.{row}"] = spread * free[f"gain.{row}"].exp()
             weights[f"shift.{row}"] = mean + spread * free[f"shift.{row}"]
             weights[f"grain.{row}"] = spread * free[f"grain.{row}"]
+        for row, (_, spread) in typical.detail.items():
+            weights[f"gate.{row}"], weights[f"place.{row}"] = (
+                free[f"gate.{row}"],
+                spread.mean() * free[f"place.{row}"],
+            )
         centre, root = typical.colours
         for row, (mean, spread) in typical.rgb_inputs.items():
             weights[f"rgb.{row}"] = root @ free[f"rgb.{row}"] / (spread * len(spread) ** 0.5)

@@ -131,7 +131,7 @@ class _Studio:
             self._signed(self.prior.pool[torch.randint(len(self.prior.pool), (1,))])
         )
         if torch.rand(()) < 0.6:
-            face = augment.relight(augment.vary_surroundings(face))
+            face = augment.relight(augment.vary_surroundings(face, colour=0.6))
         w_plus, detail = self.prior.backbone.encode(face)
         s = self.generator.to_s(w_plus)
         return _Sitter(s, detail, self.generator.draw(s, stop=ROW_32), Sitting(face, self.vgg))

@@ -14,8 +14,17 @@ from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.optimizers import Muon, Optimizers
 
 # As shares of the adapter rate.
-MIX_SHARE = 0.15
-VECTOR_SHARES = {"bias": 0.5, "gain": 0.5, "shift": 1.0, "grain": 0.5, "rgb": 0.5, "glaze": 0.5}
+MIX_SHARE = 0.12
+VECTOR_SHARES = {
+    "bias": 0.5,
+    "gain": 0.5,
+    "shift": 1.0,
+    "grain": 0.5,
+    "rgb": 0.5,
+    "glaze": 0.5,
+    "gate": 0.3,
+    "place": 0.5,
+}
 
 
 def build_optimizers(

@@ -20,9 +20,9 @@ TAPS = ("relu1_1", "relu2_1", "relu3_1")
 GRAM_WEIGHTS = (0.3, 0.6, 1.2)
 CELL = 4  # pixels to one position of the deepest tap
 NEAR_SIDE, NEAR_GRAM_WEIGHT, NEAR_STROKES_WEIGHT = 112, 0.33, 1.5
-PROBE_RATE = 0.03
+PROBE_RATE = 0.015
 # Structure matters most in the face. The surroundings are free to become the style's own.
-FACE_WEIGHT, SURROUNDINGS_WEIGHT = 4.5, 0.4
+FACE_WEIGHT, SURROUNDINGS_WEIGHT = 6.5, 0.4
 
 
 class Sitting:

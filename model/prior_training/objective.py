@@ -88,7 +88,9 @@ class Student(nn.Module):
         losses["pixels"] = 2 * _error(drawn[:paired], target)
         if stage.finest:
             miss = (drawn[:paired] - target)[:with_detail]
-            losses["finest"] = stage.finest * _error(miss, resize(resize(miss, stage.size // 2), stage.size))
+            losses["finest"] = stage.finest * _error(
+                miss, resize(resize(miss, stage.size // 2), stage.size)
+            )
         losses["perceptual"] = stage.perceptual * _perceptual(drawn[:paired], target, vgg)
         if stage.adversarial:
             losses["adversarial"] = stage.adversarial * self.critic.generator_loss(drawn)

@@ -35,7 +35,9 @@ class Schedule:
             "detail", size=256, steps=600, batch=4, rate=0.012, perceptual=1, detail=0.75, fall=0
         ),
         Stage("adversarial", 256, 3000, 4, rate=0.005, perceptual=1, detail=0.25, adversarial=0.05),
-        Stage("lines", 256, 600, 4, rate=0.007, perceptual=1, detail=0.5, adversarial=0.05, finest=25),
+        Stage(
+            "lines", 256, 600, 4, rate=0.007, perceptual=1, detail=0.5, adversarial=0.05, finest=25
+        ),
     )
 
     def scaled(self, length: float, batch: int) -> "Schedule":
