@@ -1,7 +1,8 @@
 """A style's own weights, and how they change what the generator draws.
 
 The paper's Style Transformation Network (STN) is one square matrix for each S row width. With the
-detail path a style also has a bias for each row, an adapter for each layer, and a glaze.
+detail path a style also has a bias for each row, an adapter for each layer, its own hold on the
+detail maps, and a glaze. Stored models depend on this arithmetic: a change needs a new format.
 """
 
 from collections.abc import Mapping, Sequence
@@ -76,6 +77,5 @@ def _glaze(rgb: Tensor, weights: StyleWeights) -> Tensor:
     with torch.autocast(rgb.device.type, enabled=False):
         colours = torch.cat([rgb, torch.ones_like(rgb[:, :1])], 1)
         bends = per_pixel(colours, weights["glaze.in"]).tanh()
-        return per_pixel(colours, weights["glaze.straight"]) + per_pixel(
-            bends, weights["glaze.out"]
-        )
+        straight = per_pixel(colours, weights["glaze.straight"])
+        return straight + per_pixel(bends, weights["glaze.out"])

@@ -23,19 +23,19 @@ def run_pipeline(sources: Mapping[str, Sequence[Path]], out: Path, settings: Set
                 started = time.monotonic()
                 _run_step(step, sources, paths, settings)
                 if number == 1:  # bad pictures are reported first, before any long download
-                    for later in STEPS:
-                        if later.ready:
-                            later.function(later.ready)(
-                                checked=paths["checked"], **_settings_of(later, settings)
-                            )
+                    _check_ready(paths["checked"], settings)
                 log.info("      done in %.0f s", time.monotonic() - started)
-        except Exception:
-            # A trained model is too costly to throw away, but must not displace a whole result.
-            if paths["model"].exists():
-                kept = folder.publish_apart() if folder.earlier_files() else folder.publish()
-                log.warning("The finished steps' results are kept in %s.", kept)
+            folder.publish()
+        except BaseException:
+            if paths["model"].exists():  # too costly to throw away
+                log.warning("The finished steps' results are kept in %s.", folder.keep_unfinished())
             raise
-        folder.publish()
+
+
+def _check_ready(checked: Path, settings: Settings) -> None:
+    for step in STEPS:
+        if step.ready:
+            step.function(step.ready)(checked=checked, **_settings_of(step, settings))
 
 
 def _run_step(
@@ -49,7 +49,10 @@ def _run_step(
         step.function()(**inputs, **outputs, **_settings_of(step, settings))
     except BaseException:
         for path in outputs.values():
-            path.unlink(missing_ok=True) if path.suffix else shutil.rmtree(path)
+            if path.suffix:
+                path.unlink(missing_ok=True)
+            else:
+                shutil.rmtree(path)
         raise
 
 

@@ -72,8 +72,11 @@ class OutputFolder:
             shutil.rmtree(leftover, ignore_errors=True)
         return self.path
 
-    def publish_apart(self) -> Path:
-        """Keeps what was staged in a new folder, and leaves the earlier result as it is."""
+    def keep_unfinished(self) -> Path:
+        """Publishes what is staged if that displaces nothing, and otherwise puts it in a new folder."""
+        if not self.earlier_files():
+            with suppress(UsageError):
+                return self.publish()
         return self.staging.rename(self.path / f"unfinished-{uuid4().hex[:6]}")
 
     def earlier_files(self) -> set[str]:

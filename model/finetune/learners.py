@@ -125,8 +125,7 @@ class AdapterLearner(Learner):
 
         # The glaze's free values work between whitened colours, written as (r, g, b, 1).
         one = torch.eye(4, device=root.device)[3:]
-        whiten = torch.cat([root, one[:, :3]]), torch.cat([centre, one[0, 3:]])[:, None]
-        whitening = torch.cat(whiten, 1).inverse()
+        whitening = torch.cat([torch.cat([root, centre[:, None]], 1), one]).inverse()
         mean, spread = self.colours
         weights["glaze.in"] = free["glaze.in"] @ whitening
         weights["glaze.straight"] = (

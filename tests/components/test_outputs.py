@@ -75,3 +75,11 @@ def test_only_pictures_that_we_made_are_replaced(tmp_path):
         write_files({tmp_path / "ours.png": black, tmp_path / "theirs.png": black})
     assert (tmp_path / "ours.png").read_bytes() == white
     assert Image.open(tmp_path / "theirs.png").getpixel((0, 0)) == (255, 0, 0)
+
+
+def test_an_unfinished_result_never_displaces_a_whole_one(tmp_path):
+    produce(tmp_path, {"model/a": "whole"})
+    with output_folder(tmp_path, "run") as folder:
+        (folder.staging / "b").write_text("unfinished")
+        kept = folder.keep_unfinished()
+    assert contents(tmp_path) == {"model/a": "whole", f"{kept.name}/b": "unfinished"}

@@ -2,11 +2,16 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from mlflow import MlflowClient
+from safetensors.torch import load_file
 
 import polystyle
+from polystyle.model.prior import PUBLISHED
+from polystyle.model.weights import records, shared_encoders
+from polystyle.model.weights.fetch import sha256
 
 
 def test_the_whole_pipeline_runs_on_an_imported_prior(
@@ -50,3 +55,24 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
     with pytest.raises(polystyle.PolystyleError, match="encoder is not on this machine"):
         polystyle.load(result.folder)
     shutil.rmtree(result.folder)
+
+
+def test_the_named_prior_loads_from_a_weights_folder(cli, stand_in, faces, tmp_path, monkeypatch):
+    """With the stand-ins' checksums put on record, they take the published files' place."""
+    stand_ins = []
+    for record, layout in zip(PUBLISHED["ffhq-1024"], ("stylegan2-1024", "e4e-ffhq"), strict=True):
+        (tmp_path / record.file).symlink_to(stand_in(layout))
+        stand_ins.append(replace(record, sha256=sha256(stand_in(layout))))
+    monkeypatch.setenv("POLYSTYLE_WEIGHTS", str(tmp_path))
+    monkeypatch.setenv("POLYSTYLE_HOME", str(tmp_path / "home"))
+    call = ("invert", faces[0], "--aligned", "--prior", "ffhq-1024", "--out", tmp_path / "out")
+    status, said = cli(*call)
+    assert (status, "is not stylegan2-ffhq" in said) == (1, True)
+
+    monkeypatch.setitem(PUBLISHED, "ffhq-1024", tuple(stand_ins))
+    monkeypatch.setattr(records, "E4E_FFHQ", stand_ins[1])
+    assert cli(*call)[0] == 0
+    code = load_file(tmp_path / "out" / f"{faces[0].stem}.safetensors")
+    assert (code["w_plus"].shape, code["s.25"].shape) == ((18, 512), (32,))
+    assert load_file(shared_encoders.locate(stand_ins[1].sha256))["latent_avg"].shape == (18, 512)
+    shutil.rmtree(tmp_path / "home")

@@ -1,0 +1,25 @@
+"""What a released format stored must draw the same for ever. Never remake these files: add others."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from polystyle.model import prior
+from polystyle.model.pixels import resize, to_signed
+from polystyle.model.stylizer import Stylizer
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+def test_a_stored_prior_and_model_draw_what_they_drew(folder):
+    old, wanted = prior.load(str(folder / "prior")), load_file(folder / "drawn.safetensors")
+    face = to_signed(old.pool[:1])
+    found = {
+        "prior": old.backbone.generator(*old.backbone.encode(face)),
+        "model": Stylizer.load(folder / "model")(face, torch.tensor([1])),
+    }
+    for key, picture in found.items():
+        torch.testing.assert_close(resize(picture, 64), wanted[key].float(), atol=5e-3, rtol=0)
