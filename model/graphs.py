@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import onnx
 import torch
 from onnxscript import ir
 from torch import Tensor, nn
@@ -43,13 +44,37 @@ def write_graphs(stylizer: Stylizer, folder: Path) -> None:
     """`stylize.onnx`, and its two halves `encoder.onnx` and `generator.onnx`."""
     size = stylizer.backbone.size
     # An example batch of 1 would be taken as fixed.
-    image, style = torch.zeros(2, 3, size, size), torch.zeros(2, dtype=torch.int64)
+    image = torch.zeros(2, 3, size, size)
     w_plus, detail = stylizer.encode(image)
     code = {"w_plus": w_plus, **{DETAIL_NAMES[row]: maps for row, maps in detail.items()}}
-    _export(stylizer, {"image": image, "style": style}, ["stylized"], folder / "stylize.onnx")
     _export(_Encoder(stylizer), {"image": image}, list(code), folder / "encoder.onnx")
-    inputs = {"style_weights": stylizer.bank[style], **code}
+    inputs = {"style_weights": stylizer.bank[[0, 0]], **code}
     _export(_Generator(stylizer, list(detail)), inputs, ["stylized"], folder / "generator.onnx")
+    _join(folder, stylizer.bank)
+
+
+def _join(folder: Path, bank: Tensor) -> None:
+    """The encoder, a look-up of the style's weights, then the generator."""
+    whole = onnx.load(folder / "encoder.onnx")
+    generator = onnx.compose.add_prefix_graph(
+        onnx.load(folder / "generator.onnx").graph,
+        "generator/",
+        rename_inputs=False,
+        rename_outputs=False,
+    )
+    graph = whole.graph
+    graph.input.append(
+        onnx.helper.make_tensor_value_info("style", onnx.TensorProto.INT64, ["batch"])
+    )
+    graph.node.extend(
+        [onnx.helper.make_node("Gather", ["bank", "style"], ["style_weights"]), *generator.node]
+    )
+    graph.initializer.extend(
+        [onnx.numpy_helper.from_array(bank.numpy(), "bank"), *generator.initializer]
+    )
+    del graph.output[:], graph.value_info[:]
+    graph.output.extend(generator.output)
+    onnx.save(whole, folder / "stylize.onnx")
 
 
 def _export(

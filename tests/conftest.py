@@ -73,7 +73,7 @@ def cli(capsys):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
-        return stopped.value.code, "".join(capsys.readouterr())
+        return stopped.value.code, "".join(reversed(capsys.readouterr()))
 
     return call
 

@@ -19,8 +19,8 @@ from polystyle.model.weights import fetch, records
 
 log = getLogger(__name__)
 
-# Within the refiner's own error of the picture's edges, cutting again would only blur it.
-ALREADY_ALIGNED = 0.015
+# The refiner's own error on photographs, at the centre and at the corners, as shares of the side.
+CENTRE_SLACK, CORNER_SLACK = 0.012, 0.05
 
 
 def open_finder(name: str) -> FaceFinder:
@@ -49,6 +49,12 @@ def _middle_square(picture: Image.Image) -> tuple[float, float, float, float]:
     side = min(picture.size)
     left, top = (picture.width - side) / 2, (picture.height - side) / 2
     return left, top, left + side, top + side
+
+
+def _agree(found: Frame, own: Frame) -> bool:
+    """Whether a picture is aligned already, so that cutting it again would only blur its rim."""
+    centred = abs(found.centre - own.centre) < CENTRE_SLACK * own.side
+    return centred and found.distance(own) < CORNER_SLACK
 
 
 class Framer:
@@ -81,7 +87,7 @@ class Framer:
             raise NoFaceError(
                 f"no face was found. If it has one, write {landmarks.FORM}, in {where}."
             )
-        unchanged = square and frames[0].distance(whole(picture)) < ALREADY_ALIGNED
+        unchanged = square and _agree(frames[0], whole(picture))
         return whole(picture) if unchanged else frames[0], self.finder.name
 
     def align(self, picture: Image.Image, path: Path | None, aligned: bool = False) -> Image.Image:

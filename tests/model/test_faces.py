@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import polystyle
 from polystyle.components.support.framing import open_finder, whole
 from polystyle.components.support.pictures import read_picture
 from polystyle.model.faces.frame import Frame
@@ -76,3 +77,10 @@ def test_the_whole_picture_is_a_frame():
     np.testing.assert_allclose(
         whole(Image.new("RGB", (8, 8))).quad[[0, 2]], [[-0.5, -0.5], [7.5, 7.5]]
     )
+
+
+def test_an_aligned_face_is_left_as_it_is_and_a_shifted_one_is_not(demo):
+    face = read_picture(demo / "faces" / "face-1.jpg")
+    assert polystyle.align(face, finder="builtin").tobytes() == face.tobytes()
+    shifted = face.rotate(0, translate=(8, 0))
+    assert polystyle.align(shifted, finder="builtin").tobytes() != shifted.tobytes()

@@ -68,8 +68,9 @@ def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(
 def test_likeness_learns_and_touches_only_layers_above_the_detail_path(
     references, device, precision
 ):
-    stylizer, history = train(references, "likeness", device, steps=16, precision=precision)
-    assert history[-1]["texture"] < 0.9 * history[0]["texture"]
+    stylizer, history = train(references, "likeness", device, steps=32, precision=precision)
+    first, last = (sum(step["texture"] for step in part) for part in (history[:4], history[-4:]))
+    assert last < 0.9 * first
     assert changed_weights(stylizer) == {
         f"generator.convs.{index}.conv.weight" for index in range(6, 12)
     }

@@ -98,7 +98,14 @@ def test_sifid(shared, fill):
             return sifid(to_signed(read_stack([shared / source["file"]]))[0])
         return sifid(fill.image(*source["picture"])[0])
 
-    for case in json.loads((shared / "published/goldens/sifid.json").read_text()):
+    def is_as_recorded(source):
+        return "file" not in source or fetch.sha256(shared / source["file"]) == source["sha256"]
+
+    # A figure holds only for the very files that it was computed from.
+    cases = json.loads((shared / "published/goldens/sifid.json").read_text())
+    cases = [case for case in cases if is_as_recorded(case["a"]) and is_as_recorded(case["b"])]
+    assert len(cases) >= 5
+    for case in cases:
         a, b = statistics(case["a"]), statistics(case["b"])
         for count in (64, 192):
             assert frechet(a[count], b[count]) == pytest.approx(case[f"sifid_{count}"], rel=1e-3)

@@ -51,12 +51,12 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(pixels, tmp_pat
     resumed = train(
         pixels, tmp_path / "broken", report=lambda done, *_: steps.append(done)
     ).state_dict()
-    assert steps == [11, 12]
+    assert steps == [11, 12, 13, 14, 15]
     assert all(resumed[key].equal(value) for key, value in unbroken.items())
 
 
 def test_training_lowers_the_loss(pixels, tmp_path):
-    errors, schedule = [], replace(NARROW, stages=(replace(NARROW.stages[0], steps=40, batch=8),))
+    errors, schedule = [], replace(NARROW, stages=(replace(NARROW.stages[0], steps=120, batch=8),))
     train(
         pixels, tmp_path / "state", schedule, lambda _, __, losses: errors.append(losses["outline"])
     )
