@@ -1,6 +1,6 @@
 """Draw the bundled demo pictures: faces from the `mini` prior, and four styles painted over others.
 
-python scripts/draw_demo_pictures.py src/polystyle/demo
+python scripts/draw_demo_pictures.py TRAINING_FACES src/polystyle/demo
 """
 
 import sys
@@ -11,8 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from polystyle.components.support.pictures import read_stack
 from polystyle.model import prior
 from polystyle.model.pixels import to_pillow
+from polystyle.model.prior_training.assembly import draw_blends
+from polystyle.model.training import seed_for
 
 Plane = NDArray[np.float32]  # [SIZE, SIZE] or [SIZE, SIZE, 3], in 0..1
 SIZE = 768
@@ -130,17 +133,19 @@ def chalk(face: Plane) -> Plane:
 
 # Places in the prior's pool.
 SITTERS = {ink: 30, comic: 11, oil: 57, chalk: 38}
-FACES = (46, 23, 67, 90, 61)
+# Blends that come after the pool's, so that no style practises on the faces that it is scored on.
+FACES = (208, 225, 223, 222, 256)
 
 
-def main(folder: Path) -> None:
-    pool = prior.load("mini").pool
+def main(training_faces: Path, folder: Path) -> None:
+    mini, pixels = prior.load("mini"), read_stack(sorted(training_faces.iterdir()))
+    blends = draw_blends(mini.backbone, pixels, max(FACES) + 1, seed_for(0, "pool"))
     for part in ("faces", "styles"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for number, place in enumerate(FACES, 1):
-        to_pillow(pool[place]).save(folder / "faces" / f"face-{number}.jpg", quality=95)
+        to_pillow(blends[place]).save(folder / "faces" / f"face-{number}.jpg", quality=95)
     for paint, place in SITTERS.items():
-        face = to_pillow(pool[place]).resize((SIZE, SIZE), Image.Resampling.LANCZOS)
+        face = to_pillow(mini.pool[place]).resize((SIZE, SIZE), Image.Resampling.LANCZOS)
         painted = paint(np.asarray(face, np.float32) / 255)
         picture = Image.fromarray((255 * painted.clip(0, 1)).astype(np.uint8))
         picture = picture.resize((512, 512), Image.Resampling.LANCZOS)
@@ -148,4 +153,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))
