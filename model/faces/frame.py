@@ -22,10 +22,10 @@ class Frame:
 
     @classmethod
     def from_box(cls, left: float, top: float, right: float, bottom: float) -> "Frame":
-        """From a box around the face alone: cheek to cheek, and mid-forehead to chin."""
+        """From a box around the face alone: cheek to cheek, and hairline to chin."""
         width, height = right - left, bottom - top
         return cls(
-            complex(left + width / 2, top + 0.41 * height), complex(0.82 * (width * height) ** 0.5)
+            complex(left + width / 2, top + 0.43 * height), complex(0.76 * (width * height) ** 0.5)
         )
 
     @property
