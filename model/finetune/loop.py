@@ -52,7 +52,7 @@ def train_styles(
             recipe.styles_per_update or len(references)
         ):
             sitter = None
-            # One style at a time, so that memory does not grow with their number.
+            # One style at a time, so that only one drawing's activations are held.
             for style in group.tolist():
                 weights = studio.learners[style].weights()
                 with hardware.autocast(studio.device, recipe.precision):
@@ -114,9 +114,9 @@ class _Studio:
             return draw_styled(self.generator, weights, s, {}, fresh_noise=True), reference
         # The detail path gets only a blurred grey copy: strokes and colours must come from the style.
         reference = augment.jiggle(augment.mirror(reference), JIGGLE)
-        _, detail = self.prior.backbone.encode(
-            grey(resize(resize(reference, BLURRED_SIZE), reference.shape[-1]))
-        )
+        blurred = grey(resize(resize(reference, BLURRED_SIZE), reference.shape[-1]))
+        assert self.prior.backbone.detail is not None
+        detail = self.prior.backbone.detail(blurred)
         drawn = draw_styled(self.generator, weights, s, detail, fresh_noise=True)
         inside = slice(2 * MARGIN, -2 * MARGIN)
         return drawn[:, :, inside, inside], reference[:, :, inside, inside]
