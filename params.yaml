@@ -2,6 +2,7 @@
 prior: mini
 seed: 0
 device: auto
+processes: 1
 validate:
   min_size: 64
   skip_bad: false
@@ -32,6 +33,17 @@ evaluate:
   fid_weights: auto
 export:
   tolerance: 0.002
+  float16: true
+  float16_tolerance: 0.05
+review:
+  commercial: false
+  sifid_margin: 0.25
+  likeness_margin: 0.03
+  likeness_over_strangers: 0.05
+  skin_margin: 0.03
+  skin_min_faces: 5
+  onnx_error: 0.002
 register:
   experiment: polystyle
   name: polystyle
+  promote: false

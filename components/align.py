@@ -1,22 +1,49 @@
-"""Step 2: cut each usable picture to its frame, at the prior's size."""
+"""Cut each usable picture to its frame, at the prior's size."""
 
 from pathlib import Path
 
-from polystyle.components.support import catalogue, framing, pictures
+from polystyle.components.support import catalogue, face_sets, framing, landmarks, pictures
+from polystyle.components.support.face_sets import Face
 from polystyle.components.support.progress import track
+from polystyle.components.support.shards import WHOLE, Shard
+from polystyle.components.support.sources import Sources
 from polystyle.model import prior as priors
+from polystyle.model.errors import PolystyleError
 from polystyle.model.faces.frame import Frame
 
 
-def align(checked: Path, aligned: Path, *, prior: str) -> None:
-    """Writes `styles/`, `inputs/` and `targets/`, and the table with each picture's new file."""
-    size, entries = priors.describe(prior).size, catalogue.load(checked)
-    for index, entry in enumerate(track(entries, "aligning")):
-        if entry.problem or entry.frame is None:
-            continue
+def align(
+    sources: Path,
+    checked: Path,
+    references: Path,
+    faces: Path,
+    targets: Path,
+    pool: Path,
+    *,
+    prior: str,
+    shard: Shard = WHOLE,
+) -> None:
+    """Each kind has its own folder, so that new evaluation faces do not call for new training."""
+    size, given, work = priors.describe(prior).size, Sources.load(sources), []
+    usable = [entry for entry in catalogue.load(checked) if not entry.problem]
+    for role, folder in {
+        "style": references,
+        "input": faces,
+        "target": targets,
+        "pool": pool,
+    }.items():
+        entries = [entry for entry in usable if entry.role == role]
+        index = [
+            Face(entry.name, f"{number if role == 'target' else entry.name}.png", entry.for_style)
+            for number, entry in enumerate(entries)
+        ]
+        face_sets.save_index(index, folder)
+        work += [(entry, folder / face.file) for entry, face in zip(entries, index, strict=True)]
+
+    for entry, file in track(shard.take(work), "aligning"):
+        path = given.locate(entry.path)
+        if landmarks.checksum_with(path) != entry.sha256:
+            raise PolystyleError(f"{entry.path} changed after it was checked. Run again.")
+        assert entry.frame is not None
         frame = Frame(complex(*entry.frame[:2]), complex(*entry.frame[2:]))
-        face = framing.cut(pictures.read_picture(Path(entry.path)), frame, size)
-        entry.aligned = f"{entry.role}s/{index if entry.role == 'target' else entry.name}.png"
-        (aligned / entry.aligned).parent.mkdir(exist_ok=True)
-        (aligned / entry.aligned).write_bytes(pictures.png_bytes(face))
-    catalogue.save(entries, aligned)
+        file.write_bytes(pictures.png_bytes(framing.cut(pictures.read_picture(path), frame, size)))

@@ -1,12 +1,13 @@
-"""Step 3: find each reference's code, in W+ and in S."""
+"""Find each reference's code, in W+ and in S."""
 
 from pathlib import Path
 
 import torch
 from PIL import Image
 
-from polystyle.components.support import catalogue, pictures
+from polystyle.components.support import face_sets, pictures
 from polystyle.components.support.progress import track
+from polystyle.components.support.shards import WHOLE, Shard
 from polystyle.model import prior as priors
 from polystyle.model.backbone import Backbone
 from polystyle.model.mixing import numbered
@@ -14,10 +15,17 @@ from polystyle.model.pixels import from_pillow, to_pillow, to_signed
 from polystyle.model.tensor_files import nest, serialize
 
 
-def invert(aligned: Path, inverted: Path, *, prior: str, torch_device: torch.device) -> None:
+def invert(
+    references: Path,
+    inverted: Path,
+    *,
+    prior: str,
+    torch_device: torch.device,
+    shard: Shard = WHOLE,
+) -> None:
     """Writes `<style>.png` and `<style>.safetensors` for each reference."""
     backbone = priors.load(prior).backbone.to(torch_device)
-    for name, file in track(list(catalogue.aligned_files(aligned, "style").items()), "inverting"):
+    for name, file in track(shard.take(face_sets.files(references).items()), "inverting"):
         for suffix, content in inversion_files(backbone, pictures.read_picture(file)).items():
             (inverted / f"{name}{suffix}").write_bytes(content)
 

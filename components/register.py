@@ -1,104 +1,130 @@
-"""Step 8: record the run in MLflow, and register its model as the candidate."""
+"""Record the run in MLflow, and register its model as the candidate."""
 
 import re
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from logging import getLogger
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
-from mlflow.exceptions import MlflowException
+from mlflow.entities import Metric, Param, RunInfo
 
-from polystyle.components.export import PARITY_FILE
-from polystyle.components.finetune import LOG_FILE
-from polystyle.components.support import catalogue, tracking, versions
-from polystyle.components.support.settings import Settings, to_yaml
+from polystyle.components.registry import bundle, card, entry, promotion
+from polystyle.components.registry.comparison import Comparison
+from polystyle.components.support import catalogue, checksums, layout, plans, tracking, versions
+from polystyle.components.support.credentials import without_credentials
+from polystyle.components.support.plans import Plan
+from polystyle.components.support.settings import RegisterSettings
 from polystyle.model.manifests import read_json, write_json
 
-ALIAS = "candidate"
-VERSION_FILE = "version.json"
+log = getLogger(__name__)
 
 
-def reach_store(*, settings: Settings, **_: object) -> None:
+def reach_store(*, registration: RegisterSettings, **_: object) -> None:
     with tracking.connect() as client:
-        tracking.experiment_id(client, settings.registration.experiment)
+        tracking.experiment_id(client, registration.experiment)
 
 
 def register(
+    plan: Path,
     checked: Path,
+    picture_checks: Path,
     mixed: Path,
+    mixing_checks: Path,
     model: Path,
     trained: Path,
     metrics: Path,
     sheet: Path,
     report_page: Path,
     onnx: Path,
+    reviewed: Path,
     registered: Path,
     *,
-    settings: Settings,
-) -> None:
-    entries, manifest = catalogue.load(checked), read_json(model / "model.json")
-    scores, training = read_json(metrics), read_json(trained / LOG_FILE)
-    licences = manifest["prior"]["licences"] + training["licences"] + scores["licences"]
-    tags = {
+    registration: RegisterSettings,
+) -> dict[str, float]:
+    planned, entries = Plan.load(plan), catalogue.load(checked)
+    training, found = (
+        read_json(trained / layout.TRAINING_LOG),
+        Comparison.load(*reviewed.glob("against-*")),
+    )
+    tags = _tags(planned, entries, read_json(model / "model.json"), training, found)
+    folders = {
+        "validate": checked,
+        "mix": mixed,
+        "data-checks/pictures": picture_checks,
+        "data-checks/mixing": mixing_checks,
+        "review": reviewed,
+    }
+
+    with tracking.connect() as client:
+
+        def fill(run: RunInfo) -> str:
+            params = [Param(key, str(value)) for key, value in planned.settings.flat().items()]
+            client.log_batch(
+                run.run_id, list(_figures(read_json(metrics), training, found)), params
+            )
+            client.log_dict(
+                run.run_id, {"licences": list(map(asdict, found.licences))}, "licences.json"
+            )
+            for file in (plan / plans.FILE, plan / plans.PARAMS, metrics, sheet, report_page):
+                client.log_artifact(run.run_id, str(file))
+            for place, folder in folders.items():
+                client.log_artifacts(run.run_id, str(folder), place)
+            bundle.log(client, run, model, onnx, found.facts["size"], card.model_card(found))
+            return card.description(found, run.run_id, run.experiment_id)
+
+        made_from = (versions.data_versions(entries), checksums.of_path(model), tags["code.sha256"])
+        settings = {k: v for k, v in planned.settings.flat().items() if k != "processes"}
+        # A scheduled run's attempt covers all of these but the weights, whose last bits vary by machine.
+        key = checksums.of_values(planned.attempt, "fingerprint" in tags or (made_from, settings))
+        version = entry.enter(client, registration.name, registration.experiment, key, tags, fill)
+        promoted = registration.promote and promotion.if_all_pass(client, version)
+
+    record = {
+        "name": version.name,
+        "version": int(version.version),
+        "run_id": version.run_id,
+        "store": without_credentials(tracking.store_address()),
+        "review": tags["review"],
+        "promoted": promoted,
+    }
+    write_json(record, registered / layout.VERSION)
+    log.info("  Registered version %s of %s.", version.version, version.name)
+    return {"version": int(version.version)}
+
+
+def _tags(
+    plan: Plan,
+    entries: list[catalogue.Entry],
+    manifest: Mapping[str, Any],
+    training: Mapping[str, Any],
+    found: Comparison,
+) -> dict[str, str]:
+    revision = {
+        "git.commit": "commit",
+        "git.repository": "repository",
+        "fingerprint": "fingerprint",
+    }
+    return {
         "prior": manifest["prior"]["name"],
         "styles": str(len(manifest["styles"])),
-        "framed_by": ", ".join(sorted({entry.framed_by for entry in entries if entry.framed_by})),
-        **{key: training[key] for key in ("loss_network", "precision", "device")},
+        "framed_by": ", ".join(sorted({one.framed_by for one in entries if one.framed_by})),
+        **{key: str(training[key]) for key in ("loss_network", "precision", "device", "threads")},
         **{f"code.{key}": value for key, value in versions.code_versions().items()},
         **{f"data.{role}": value for role, value in versions.data_versions(entries).items()},
-        **{f"licence.{_key(licence['subject'])}": licence["terms"] for licence in licences},
+        **{f"dvc.{_key(path)}": version for path, version in plan.origin["dvc"].items()},
+        **{tag: plan.origin[key] for tag, key in revision.items() if key in plan.origin},
+        **{f"licence.{_key(one.subject)}": one.terms for one in found.licences},
         "commercial_use": str(
             all(one["commercial"] for one in manifest["prior"]["licences"])
         ).lower(),
+        **card.tags(found),
     }
-    name = settings.registration.name
-    with tracking.connect() as client:
-        run = client.create_run(
-            tracking.experiment_id(client, settings.registration.experiment), tags=tags
-        ).info
-        try:
-            params = [Param(key, str(value)) for key, value in settings.flat().items()]
-            figures = list(_figures(scores, training, read_json(onnx / PARITY_FILE)))
-            client.log_batch(run.run_id, figures, params)
-            client.log_text(run.run_id, to_yaml(settings), "params.yaml")
-            client.log_dict(run.run_id, {"licences": licences}, "licences.json")
-            for file in (metrics, sheet, report_page):
-                client.log_artifact(run.run_id, str(file))
-            for folder, place in ((checked, "validate"), (mixed, "mix"), (model, "version/model")):
-                client.log_artifacts(run.run_id, str(folder), place)
-            # These two graphs would copy a published encoder's gigabyte into every version.
-            heavy = (
-                ("stylize.onnx", "encoder.onnx") if manifest["architecture"]["e4e_checksum"] else ()
-            )
-            for file in onnx.iterdir():
-                if file.name not in heavy:
-                    client.log_artifact(run.run_id, str(file), "version/onnx")
-            _ensure_registered(client, name)
-            version = client.create_model_version(
-                name, f"{run.artifact_uri}/version", run.run_id, tags
-            )
-            client.set_registered_model_alias(name, ALIAS, version.version)
-        except BaseException:
-            client.set_terminated(run.run_id, "FAILED")
-            raise
-        client.set_terminated(run.run_id)
-    store = tracking.without_credentials(tracking.store_address())
-    record = {"name": name, "version": int(version.version), "run_id": run.run_id, "store": store}
-    write_json(record, registered / VERSION_FILE)
-
-
-def _ensure_registered(client: MlflowClient, name: str) -> None:
-    try:
-        client.create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
 
 
 def _figures(
-    scores: Mapping[str, Any], training: Mapping[str, Any], parity: Mapping[str, Any]
+    scores: Mapping[str, Any], training: Mapping[str, Any], found: Comparison
 ) -> Iterator[Metric]:
     now = int(time.time() * 1000)
     for step, losses in enumerate(training["losses"], 1):
@@ -108,7 +134,7 @@ def _figures(
         yield from (
             Metric(f"style/{index}-{_key(style)}/{m}", value, now, 0) for m, value in values.items()
         )
-    yield Metric("onnx_max_error", max(parity["max_error"].values()), now, 0)
+    yield Metric("onnx_max_error", max(found.onnx_errors.values()), now, 0)
 
 
 def _key(text: str) -> str:

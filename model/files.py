@@ -1,5 +1,6 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and copying."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,10 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid4().hex}.partial")
     try:
         yield partial
+        with partial.open(
+            "r+b"
+        ) as file:  # or a power cut could leave the new name on an empty file
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -27,3 +32,12 @@ def write_whole(path: Path, content: bytes) -> None:
 def copy_whole(source: Path, path: Path) -> None:
     with replacing(path) as partial:
         shutil.copyfile(source, partial)
+
+
+def copy_into_place(source: Path, destination: Path) -> None:
+    """Copies a file, or a folder's content, making the folders that it needs."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, destination, dirs_exist_ok=True)
+    else:
+        shutil.copyfile(source, destination)

@@ -1,7 +1,6 @@
 """The style-mixing set: each reference's shape under many random appearances."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -33,13 +32,12 @@ class MixingSet:
         draw = (int(self.offsets[style]) + index) % len(self.drawn[0])
         return [row[style, None] for row in self.kept] + [row[draw, None] for row in self.drawn]
 
-    def save(self, path: Path) -> None:
+    def tensors(self) -> dict[str, Tensor]:
         parts = {"kept": numbered(self.kept), "drawn": numbered(self.drawn)}
-        tensor_files.save(tensor_files.nest(parts) | {"offsets": self.offsets}, path)
+        return tensor_files.nest(parts) | {"offsets": self.offsets}
 
     @classmethod
-    def load(cls, path: Path, device: torch.device) -> "MixingSet":
-        tensors = {key: value.to(device) for key, value in tensor_files.load(path).items()}
+    def of(cls, tensors: dict[str, Tensor]) -> "MixingSet":
         return cls(rows_of(tensors, "kept"), rows_of(tensors, "drawn"), tensors["offsets"])
 
 

@@ -49,6 +49,10 @@ class Optimizers:
         self.members = members
         self.rates = [(group, group["lr"]) for one in members for group in one.param_groups]
 
+    @property
+    def parameters(self) -> list[Tensor]:
+        return [parameter for group, _ in self.rates for parameter in group["params"]]
+
     def step(self, rate: float = 1) -> None:
         """Steps at `rate` times each group's own rate, and clears the gradients."""
         for group, full in self.rates:

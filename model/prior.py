@@ -70,7 +70,7 @@ def describe(name_or_folder: str) -> PriorCard:
         origin = {record.file: record.sha256 for record in files}
         return PriorCard(name_or_folder, size, False, True, tuple(f.licence for f in files), origin)
     return manifests.read(
-        _folder(name_or_folder), "prior", lambda f: PriorCard.from_json(f["prior"])
+        folder_of(name_or_folder), "prior", lambda f: PriorCard.from_json(f["prior"])
     )
 
 
@@ -79,7 +79,7 @@ def load(name_or_folder: str) -> Prior:
     if name_or_folder in PUBLISHED:
         generator_file, encoder_file = map(fetch.fetch, PUBLISHED[name_or_folder])
         return Prior(card, *read_checkpoints(generator_file, encoder_file))
-    folder = _folder(name_or_folder)
+    folder = folder_of(name_or_folder)
     architecture, widths = manifests.read(
         folder,
         "prior",
@@ -110,7 +110,7 @@ def read_checkpoints(generator_file: Path, encoder_file: Path) -> tuple[Backbone
     return Backbone(architecture, generator, encoder, None).eval(), discriminator
 
 
-def _folder(name_or_folder: str) -> Path:
+def folder_of(name_or_folder: str) -> Path:
     folder = BUNDLED / "mini" if name_or_folder == "mini" else Path(name_or_folder)
     if not folder.exists():
         raise UsageError(

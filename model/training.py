@@ -25,8 +25,8 @@ def require_finite(losses: Mapping[str, Tensor], where: str) -> None:
         )
 
 
-def backward(losses: Mapping[str, Tensor], where: str, weight: float = 1) -> dict[str, float]:
-    """Backpropagates `weight` times the sum of the terms, and returns each term's value."""
+def backward(losses: Mapping[str, Tensor], where: str) -> dict[str, float]:
+    """Backpropagates the sum of the terms, and returns each term's value."""
     require_finite(losses, where)
-    (weight * torch.stack([loss.float() for loss in losses.values()]).sum()).backward()
+    torch.stack([loss.float() for loss in losses.values()]).sum().backward()
     return {name: loss.item() for name, loss in losses.items()}

@@ -1,62 +1,64 @@
-"""Runs the table's steps one after another in this process."""
+"""Runs the table's steps one after another in this process, and resumes where it was stopped."""
 
-import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from logging import getLogger
 from pathlib import Path
 
-from polystyle.components.support.outputs import output_folder
-from polystyle.components.support.settings import Settings, to_yaml
+from polystyle.components.support import checksums, versions
+from polystyle.components.support.plans import PARAMS, Plan, Request
+from polystyle.model.files import copy_whole, write_whole
+from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import ARTIFACTS, STEPS, Step
+from polystyle.pipelines.workspace import Workspace
 
 log = getLogger(__name__)
 
 
-def run_pipeline(sources: Mapping[str, Sequence[Path]], out: Path, settings: Settings) -> None:
-    with output_folder(out, "run") as folder:
-        paths = {name: folder.staging / place for name, place in ARTIFACTS.items()}
-        (folder.staging / "params.yaml").write_text(to_yaml(settings), encoding="utf-8")
-        try:
-            for number, step in enumerate(STEPS, 1):
-                log.info("[%d/%d] %s", number, len(STEPS), step.name)
-                started = time.monotonic()
-                _run_step(step, sources, paths, settings)
-                if number == 1:  # bad pictures are reported first, before any long download
-                    _check_ready(paths["checked"], settings)
-                log.info("      done in %.0f s", time.monotonic() - started)
-            folder.publish()
-        except BaseException:
-            if paths["model"].exists():  # too costly to throw away
-                log.warning("The finished steps' results are kept in %s.", folder.keep_unfinished())
-            raise
+def run_steps(
+    request: Request,
+    work: Workspace,
+    last: str = STEPS[-1].name,
+    vet: Callable[[Path], None] | None = None,
+) -> bool:
+    """Returns False if there was nothing to do. `vet` is shown the checked pictures' folder."""
+    paths = execution.paths_in(work.results, work.given)
+    plan = planning.make_plan(request, work.attempt, paths["plan"], paths["sources"])
+    if plan is None:
+        return False
+    copy_whole(plan.folder / PARAMS, work.results / PARAMS)
+    for number, step in enumerate(STEPS, 1):
+        stamp, label = work.folder / "stamps" / step.name, f"[{number}/{len(STEPS)}] {step.name}"
+        # The user's files and the registry can change unseen, so the steps that read them always run.
+        trusted = stamp.exists() and number > 1 and not step.uses_store
+        if trusted and stamp.read_text() == _state(step, paths, plan):
+            log.info("%s: done before", label)
+        else:
+            log.info("%s", label)
+            started = time.monotonic()
+            execution.execute(step, paths, plan, work.checkpoints)
+            write_whole(stamp, _state(step, paths, plan).encode())
+            if number == 1:  # bad pictures are reported first, before any long download
+                if vet:
+                    vet(paths["checked"])
+                planning.check_ready(plan, paths["sources"])
+            log.info("      done in %.0f s", time.monotonic() - started)
+        work.finished.update(step.outputs)
+        if step.name == last:
+            break
+    return True
 
 
-def _check_ready(checked: Path, settings: Settings) -> None:
-    for step in STEPS:
-        if step.ready:
-            step.function(step.ready)(checked=checked, **_settings_of(step, settings))
-
-
-def _run_step(
-    step: Step, sources: Mapping[str, Sequence[Path]], paths: Mapping[str, Path], settings: Settings
-) -> None:
-    inputs = {name: sources[name] if name in sources else paths[name] for name in step.inputs}
-    outputs = {name: paths[name] for name in step.outputs}
-    for path in outputs.values():
-        (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
-    try:
-        step.function()(**inputs, **outputs, **_settings_of(step, settings))
-    except BaseException:
-        for path in outputs.values():
-            if path.suffix:
-                path.unlink(missing_ok=True)
-            else:
-                shutil.rmtree(path)
-        raise
-
-
-def _settings_of(step: Step, settings: Settings) -> dict[str, object]:
-    return {
-        name: settings if name == "settings" else getattr(settings, name) for name in step.settings
-    }
+def _state(step: Step, paths: Mapping[str, Path], plan: Plan) -> str:
+    """A checksum of all that went into a step, and of what came out."""
+    files = (paths[name] for name in (*step.inputs, *step.outputs) if name in ARTIFACTS)
+    return checksums.of_values(
+        [path.exists() and checksums.of_path(path) for path in files],
+        {
+            name: value
+            for name, value in execution.settings_of(step, plan).items()
+            if name != "processes"
+        },
+        checksums.of_prior(plan.setting("prior")),
+        versions.code_checksum(),
+    )

@@ -1,69 +1,131 @@
 """The one table of steps. A new step is one file in `components/` and one row here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
 
-# Where each artifact lies in a run's folder. One with a suffix is a file, the others are folders.
+
+class Artifact(NamedTuple):
+    place: str  # in a run's folder
+    kind: Literal["Artifact", "Dataset", "HTML", "Model"]  # its type in Kubeflow
+
+    @property
+    def is_file(self) -> bool:
+        return bool(PurePosixPath(self.place).suffix)
+
+
+# Made from the request before the first step. They are no part of the results.
+GIVEN = {"plan": Artifact("plan", "Artifact"), "sources": Artifact("sources", "Dataset")}
 ARTIFACTS = {
-    "checked": "steps/validate",
-    "aligned": "steps/align",
-    "inverted": "steps/invert",
-    "mixed": "steps/mix",
-    "trained": "steps/finetune",
-    "registered": "steps/register",
-    "model": "model",
-    "onnx": "onnx",
-    "metrics": "metrics.json",
-    "sheet": "sheet.png",
-    "report_page": "report.html",
+    "checked": Artifact("steps/validate", "Dataset"),
+    "picture_checks": Artifact("steps/checks/pictures", "Artifact"),
+    "references": Artifact("steps/align/styles", "Dataset"),
+    "faces": Artifact("steps/align/inputs", "Dataset"),
+    "targets": Artifact("steps/align/targets", "Dataset"),
+    "pool": Artifact("steps/align/pool", "Dataset"),
+    "inverted": Artifact("steps/invert", "Dataset"),
+    "mixed": Artifact("steps/mix", "Dataset"),
+    "mixing_checks": Artifact("steps/checks/mixing", "Artifact"),
+    "model": Artifact("model", "Model"),
+    "trained": Artifact("steps/finetune", "Artifact"),
+    "scored": Artifact("steps/evaluate", "Dataset"),
+    "metrics": Artifact("metrics.json", "Artifact"),
+    "sheet": Artifact("sheet.png", "Artifact"),
+    "report_page": Artifact("report.html", "HTML"),
+    "tables": Artifact("steps/report", "Artifact"),
+    "onnx": Artifact("onnx", "Model"),
+    "reviewed": Artifact("steps/review", "Artifact"),
+    "registered": Artifact("steps/register", "Artifact"),
 }
-SOURCES = ("styles", "inputs", "targets", "pool")  # the user's own files and folders
 
 
 @dataclass(frozen=True)
 class Step:
-    """Inputs, outputs and settings are passed to the function by these names."""
+    """Inputs, outputs and settings are passed to the function by these names.
+
+    The function may return a few figures, which Kubeflow shows as the task's metrics.
+    """
 
     name: str  # of its module in `components/`, and of its function there
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    settings: tuple[str, ...]  # attributes of `Settings`; "settings" is the whole of it
+    settings: tuple[str, ...] = ()  # attributes of `Settings`
     # A function of the same module that fails early if the step could not run: before training.
     ready: str | None = None
+    sharded: bool = False  # it takes a `shard` of its work
+    resumes: bool = False  # it takes a folder of `checkpoints`
+    uses_store: bool = False  # it reads or writes MLflow
+    gpu: bool = False  # it is worth one on a cluster
 
-    def function(self, name: str | None = None) -> Callable[..., object]:
-        function: Callable[..., object] = getattr(
-            import_module(f"polystyle.components.{self.name}"), name or self.name
+    @property
+    def module(self) -> str:
+        return f"polystyle.components.{self.name}"
+
+    def function(self, name: str | None = None) -> Callable[..., Mapping[str, float] | None]:
+        function: Callable[..., Mapping[str, float] | None] = getattr(
+            import_module(self.module), name or self.name
         )
         return function
 
 
 STEPS = (
-    Step("validate", SOURCES, ("checked",), ("prior", "align", "validation")),
-    Step("align", ("checked",), ("aligned",), ("prior",)),
-    Step("invert", ("aligned",), ("inverted",), ("prior", "torch_device")),
-    Step("mix", ("aligned", "inverted"), ("mixed",), ("prior", "seed", "torch_device", "mix")),
+    Step("validate", ("sources",), ("checked", "picture_checks"), ("prior", "align", "validation")),
+    Step(
+        "align",
+        ("sources", "checked"),
+        ("references", "faces", "targets", "pool"),
+        ("prior",),
+        sharded=True,
+    ),
+    Step("invert", ("references",), ("inverted",), ("prior", "torch_device"), sharded=True),
+    Step(
+        "mix",
+        ("references", "inverted"),
+        ("mixed", "mixing_checks"),
+        ("prior", "seed", "torch_device", "mix"),
+    ),
     Step(
         "finetune",
-        ("aligned", "mixed"),
+        ("references", "pool", "mixed"),
         ("model", "trained"),
-        ("prior", "seed", "torch_device", "finetune"),
+        ("prior", "seed", "torch_device", "processes", "finetune"),
         ready="loss_network",
+        resumes=True,
+        gpu=True,
     ),
     Step(
         "evaluate",
-        ("aligned", "inverted", "model", "trained"),
-        ("metrics", "sheet", "report_page"),
+        ("references", "faces", "targets", "model"),
+        ("scored",),
         ("torch_device", "evaluate"),
         ready="fetch_scorers",
+        sharded=True,
+        gpu=True,
     ),
-    Step("export", ("aligned", "model"), ("onnx",), ("export",)),
+    Step(
+        "report",
+        ("checked", "references", "faces", "targets", "inverted", "model", "trained", "scored"),
+        ("metrics", "sheet", "report_page", "tables"),
+    ),
+    Step("export", ("faces", "model"), ("onnx",), ("export",)),
+    Step(
+        "review",
+        ("checked", "references", "faces", "model", "scored", "onnx"),
+        ("reviewed",),
+        ("torch_device", "review", "registration"),
+        uses_store=True,
+        gpu=True,
+    ),
     Step(
         "register",
-        ("checked", "mixed", "model", "trained", "metrics", "sheet", "report_page", "onnx"),
+        ("plan", "checked", "picture_checks", "mixed", "mixing_checks", "model", "trained", "metrics",
+         "sheet", "report_page", "onnx", "reviewed"),
         ("registered",),
-        ("settings",),
+        ("registration",),
         ready="reach_store",
+        uses_store=True,
     ),
-)
+)  # fmt: skip
+BY_NAME = {step.name: step for step in STEPS}

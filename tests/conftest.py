@@ -7,8 +7,8 @@ import torch
 from hypothesis import settings
 from matplotlib.cbook import get_sample_data
 
-from polystyle.api import DEMO
 from polystyle.cli import main
+from polystyle.components.support.sources import DEMO
 from polystyle.model import hardware
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -1,4 +1,4 @@
-"""The table of a run's pictures, which `validate` writes and `align` completes with files."""
+"""The table of a run's pictures, which `validate` writes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -14,7 +14,7 @@ FILE = "pictures.json"
 @dataclass
 class Entry:
     role: Role
-    path: str
+    path: str  # its address, as the user would give it
     name: str
     for_style: str | None = None  # a target picture that stands for this style alone
     sha256: str | None = None
@@ -26,8 +26,8 @@ class Entry:
     framed_by: str | None = None
     same_picture_as: str | None = None
     same_name_as: str | None = None
+    trained_on_as: str | None = None  # an evaluation face's copy among the training pictures
     problem: str | None = None  # why it is left out, and the remedy
-    aligned: str | None = None  # its file in the folder of aligned pictures
 
 
 def save(entries: Sequence[Entry], folder: Path) -> None:
@@ -36,11 +36,6 @@ def save(entries: Sequence[Entry], folder: Path) -> None:
 
 def load(folder: Path) -> list[Entry]:
     return [Entry(**fields) for fields in read_json(folder / FILE)]
-
-
-def aligned_files(folder: Path, role: Role) -> dict[str, Path]:
-    """The usable pictures of one role, by name, in the order given."""
-    return {e.name: folder / e.aligned for e in load(folder) if e.role == role and e.aligned}
 
 
 def problems(entries: Sequence[Entry]) -> list[str]:

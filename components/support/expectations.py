@@ -1,6 +1,8 @@
-"""Running a Great Expectations suite over a table."""
+"""Running Great Expectations suites over tables, and writing their Data Docs."""
 
+import html
 import json
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -13,41 +15,66 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 from polystyle.model.errors import PolystyleError
 from polystyle.model.manifests import write_json
 
+Rows = Sequence[Mapping[str, Any]]
+
 
 class Breach(NamedTuple):
     row: int
     problem: str | None  # the suite's own wording, if it has one
 
 
-def check(
-    suite_name: str,
-    rows: Sequence[Mapping[str, Any]],
-    parameters: dict[str, Any],
-    result_file: Path,
-) -> Iterator[Breach]:
-    """The rows that break an expectation, in the suite's order. The full result goes to a file."""
-    definition = json.loads((files("polystyle.suites") / f"{suite_name}.json").read_bytes())
-    order = [(one["type"], one["kwargs"].get("column")) for one in definition["expectations"]]
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_pandas("polystyle").add_dataframe_asset(suite_name)
-    batch = asset.add_batch_definition_whole_dataframe("all").get_batch(
-        {"dataframe": pd.DataFrame(rows)}
-    )
-    result = batch.validate(
-        gx.ExpectationSuite(**definition),
-        result_format="COMPLETE",
-        expectation_parameters=parameters,
-    )
-    write_json(result.to_json_dict(), result_file)
+class Checks:
+    """Leaves `<suite>.json` for each suite in `folder`, and on `write_docs` a site in `docs/`."""
 
-    failed = [(one.expectation_config, one.result) for one in result.results if not one.success]
-    for config, found in sorted(
-        failed, key=lambda f: order.index((f[0].type, f[0].kwargs.get("column")))
-    ):
-        if not found.get("unexpected_index_list"):
-            raise PolystyleError(f"The check {config.type} of the suite '{suite_name}' failed.")
-        wording = (config.meta or {}).get("problem")
-        for row in found["unexpected_index_list"]:
-            value = rows[row][config.kwargs["column"]]
-            yield Breach(row, wording and wording.format(value=value, **parameters))
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.context = folder, gx.get_context(mode="ephemeral")
+        self.context.variables.progress_bars = ProgressBarsConfig(globally=False)
+        self.context.delete_data_docs_site("local_site")
+        self.source = self.context.data_sources.add_pandas("polystyle")
+
+    def run(self, name: str, rows: Rows, parameters: dict[str, Any]) -> Iterator[Breach]:
+        """The rows that break an expectation, in the suite's order."""
+        definition = json.loads((files("polystyle.suites") / f"{name}.json").read_bytes())
+        order = [(one["type"], one["kwargs"].get("column")) for one in definition["expectations"]]
+        validation = gx.ValidationDefinition(
+            name=name,
+            data=self.source.add_dataframe_asset(name).add_batch_definition_whole_dataframe("all"),
+            suite=self.context.suites.add(gx.ExpectationSuite(**definition)),
+        )
+        result = self.context.validation_definitions.add(validation).run(
+            batch_parameters={"dataframe": pd.DataFrame(rows).map(_as_text)},
+            expectation_parameters=parameters,
+            result_format="COMPLETE",
+        )
+        write_json(result.to_json_dict(), self.folder / f"{name}.json")
+
+        failed = [(one.expectation_config, one.result) for one in result.results if not one.success]
+        for config, found in sorted(
+            failed, key=lambda f: order.index((f[0].type, f[0].kwargs.get("column")))
+        ):
+            if not found.get("unexpected_index_list"):
+                raise PolystyleError(f"The check {config.type} of the suite '{name}' failed.")
+            wording = (config.meta or {}).get("problem")
+            for row in found["unexpected_index_list"]:
+                value = rows[row][config.kwargs["column"]]
+                yield Breach(row, wording and wording.format(value=value, **parameters))
+
+    def write_docs(self) -> None:
+        site = (self.folder / "docs").resolve()
+        store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(site)}
+        index = {"class_name": "DefaultSiteIndexBuilder"}
+        self.context.add_data_docs_site(
+            "docs",
+            {"class_name": "SiteBuilder", "show_how_to_buttons": False, "site_index_builder": index,
+             "store_backend": store},
+        )  # fmt: skip
+        self.context.build_data_docs()
+        for unused in ("fonts", "images"):  # 4 MB that no page refers to
+            shutil.rmtree(site / "static" / unused, ignore_errors=True)
+
+
+def _as_text(value: object) -> object:
+    """Data Docs put a table's values into their pages as they are, and read `$` as a template."""
+    if not isinstance(value, str):
+        return value
+    return html.escape(value.encode(errors="replace").decode()).replace("$", "&#36;")

@@ -1,5 +1,6 @@
 """Deciding which square of a picture to use: the user's marks, the whole, or the largest face."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from logging import getLogger
 from pathlib import Path
@@ -13,9 +14,11 @@ from polystyle.model.errors import NoFaceError, PictureError, WeightsUnavailable
 from polystyle.model.faces import alignment, proposals
 from polystyle.model.faces.finder import FaceFinder
 from polystyle.model.faces.frame import Frame
+from polystyle.model.manifests import read_json
 from polystyle.model.networks.refiner import Refiner
 from polystyle.model.prior import BUNDLED, PriorCard
 from polystyle.model.weights import fetch, records
+from polystyle.model.weights.records import Licence
 
 log = getLogger(__name__)
 
@@ -33,6 +36,13 @@ def open_finder(name: str) -> FaceFinder:
                 raise
             log.warning("YuNet could not be downloaded; using the built-in face finder.")
     return FaceFinder("builtin", proposals.Cascade(), refiner)
+
+
+def licences_behind(framed_by: Iterable[str | None]) -> list[Licence]:
+    """The terms of the weights that chose these frames."""
+    finders = {"builtin", "yunet"}.intersection(framed_by)
+    refiner = read_json(BUNDLED / "refiner" / "refiner.json")["licences"] if finders else []
+    return [Licence(**one) for one in refiner] + [records.YUNET.licence] * ("yunet" in finders)
 
 
 def whole(picture: Image.Image) -> Frame:

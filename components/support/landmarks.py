@@ -1,5 +1,6 @@
 """The small file beside a picture in which a user says where its face is."""
 
+import hashlib
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from polystyle.components.support.yaml_files import read_yaml
 from polystyle.model.errors import PictureError
 from polystyle.model.faces.frame import Frame
+from polystyle.model.weights.fetch import sha256
 
 SUFFIXES = (".face.yaml", ".face.yml", ".face.json")
 FORM = (
@@ -60,3 +62,9 @@ def read_frame(file: Path, width: int, height: int) -> Frame:
     if frame is None or frame.side < 8:
         raise PictureError(f"{file.name} marks no area. Write {FORM}.")
     return frame
+
+
+def checksum_with(picture: Path) -> str:
+    """The picture's sha256, which its landmark file changes too."""
+    own, marks = sha256(picture), file_beside(picture)
+    return hashlib.sha256(own.encode() + marks.read_bytes()).hexdigest() if marks else own

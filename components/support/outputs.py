@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from PIL import Image
@@ -22,8 +21,9 @@ OWN = (
 DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def write_files(files: dict[Path, bytes]) -> None:
+def write_files(folder: Path, results: dict[str, bytes]) -> None:
     """Writes one picture's results. They may replace only files that bear our mark."""
+    files = {folder / name: content for name, content in results.items()}
     for path in files:
         if path.exists() and not _is_marked(path):
             raise PictureError(
@@ -52,6 +52,18 @@ class OutputFolder:
         self.resumable = self.own / "resumable"  # outlives a failure, unlike `staging`
 
     def publish(self) -> Path:
+        self._put_in_place()
+        self.forget()
+        return self.path
+
+    def forget(self) -> None:
+        """Drops the work in progress. It leaves in one move, so none of it is resumed from."""
+        dropped = self.own / "dropped"
+        shutil.rmtree(dropped, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.resumable.rename(dropped))
+
+    def _put_in_place(self) -> Path:
         fresh = sorted(entry.name for entry in self.staging.iterdir())
         earlier = self.earlier_files()
         entries = {*fresh, *(Path(file).parts[0] for file in earlier)}
@@ -68,16 +80,16 @@ class OutputFolder:
         for name in fresh:
             (self.staging / name).rename(self.path / name)
         self._list(files)
-        for leftover in (retired, self.resumable):
-            shutil.rmtree(leftover, ignore_errors=True)
+        shutil.rmtree(retired, ignore_errors=True)
         return self.path
 
-    def keep_unfinished(self) -> Path:
-        """Publishes what is staged if that displaces nothing, and otherwise puts it in a new folder."""
+    def keep_unfinished(self, label: str) -> Path:
+        """Shows what is staged, in a folder of its own if it would displace an earlier result."""
         if not self.earlier_files():
             with suppress(UsageError):
-                return self.publish()
-        return self.staging.rename(self.path / f"unfinished-{uuid4().hex[:6]}")
+                return self._put_in_place()
+        place = self.path / f"unfinished-{label}"
+        return place if place.exists() else self.staging.rename(place)
 
     def earlier_files(self) -> set[str]:
         if not self.listing.exists():

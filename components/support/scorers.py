@@ -1,8 +1,9 @@
 """The metrics of one evaluation, each named after the weights and size that it really uses."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -83,6 +84,15 @@ class Scorers:
             wanted["fid"] = FID_CHOICES[settings.fid_weights]
         return {use: fetch.first_available(choices) for use, choices in wanted.items()}
 
+    def description(self) -> dict[str, Any]:
+        """What the scores mean, and which two of them a review goes by."""
+        return {
+            "sifid": self.sifid_names[192],
+            "likeness": self.likeness_name,
+            "protocols": self.protocols,
+            "licences": [asdict(record.licence) for record in self.records],
+        }
+
     def identify(self, faces: Tensor) -> Tensor:
         return self._features(self.likeness, faces)
 
@@ -91,27 +101,18 @@ class Scorers:
         found = [self._features(self.fid, pictures.read_stack([file])) for file in files]
         return torch.cat(found) if found else torch.empty(0, 2048)
 
-    def score(
-        self, drawn: Tensor, reference: Tensor, identities: Tensor, targets: Tensor
-    ) -> dict[str, float]:
-        """One style's results (uint8, one for each of `identities`) against its reference and targets."""
-        wanted = self.sifid(to_signed(reference.to(self.device)))
-        found = [self.sifid(to_signed(picture.to(self.device))) for picture in drawn]
-        scores = {
-            name: fmean(frechet(one[count], wanted[count]) for one in found)
-            for count, name in self.sifid_names.items()
+    def textures(self, pixels: Tensor) -> list[dict[int, Gaussian]]:
+        return [self.sifid(to_signed(picture.to(self.device))) for picture in pixels]
+
+    def distance_to(self, drawn: Tensor, targets: Tensor) -> dict[str, float]:
+        """FID and KID between results (uint8) and the features of a target set."""
+        if len(drawn) < 2 or len(targets) < 2:
+            return {}
+        features = self._features(self.fid, drawn)
+        return {
+            f"fid{self.fid_suffix}": frechet(Gaussian.fit(features), Gaussian.fit(targets)),
+            f"kid{self.fid_suffix}": kernel_distance(features, targets),
         }
-        alike = self.identify(drawn) @ identities.T
-        scores[self.likeness_name] = float(alike.diagonal().mean())
-        if len(drawn) > 1:
-            scores[f"{self.likeness_name}_stranger"] = float(
-                alike[~torch.eye(len(drawn), dtype=torch.bool)].mean()
-            )
-        if len(drawn) > 1 and len(targets) > 1:
-            features = self._features(self.fid, drawn)
-            scores[f"fid{self.fid_suffix}"] = frechet(Gaussian.fit(features), Gaussian.fit(targets))
-            scores[f"kid{self.fid_suffix}"] = kernel_distance(features, targets)
-        return scores
 
     def _features(self, network: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
         return torch.cat(

@@ -1,7 +1,7 @@
 """The one settings object, and how presets, a file and single values are layered into it."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +17,7 @@ from polystyle.model.finetune.recipe import RECIPES, Recipe
 
 FinderName = Literal["auto", "builtin", "yunet"]
 Positive = Annotated[int, Field(ge=1)]
+Margin = Annotated[float, Field(ge=0)]
 
 
 class Section(BaseModel):
@@ -46,17 +47,31 @@ class EvaluateSettings(Section):
 
 class ExportSettings(Section):
     tolerance: float = Field(default=2e-3, gt=0)
+    float16: bool = True
+    float16_tolerance: float = Field(default=0.05, gt=0)
+
+
+class ReviewSettings(Section):
+    commercial: bool = False
+    sifid_margin: Margin = 0.25
+    likeness_margin: Margin = 0.03
+    likeness_over_strangers: Margin = 0.05
+    skin_margin: Margin = 0.03
+    skin_min_faces: Positive = 5
+    onnx_error: Margin = 2e-3
 
 
 class RegisterSettings(Section):
     experiment: str = Field(default="polystyle", min_length=1, max_length=200)
     name: str = Field(default="polystyle", pattern=r"^[\w][\w .-]{0,199}$")
+    promote: bool = False
 
 
 class Settings(Section):
     prior: str = "mini"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     device: str = "auto"
+    processes: Annotated[Positive, Field(le=64)] = 1
     # Two steps share their names with pydantic's own methods.
     validation: ValidateSettings = Field(default=ValidateSettings(), alias="validate")
     align: AlignSettings = AlignSettings()
@@ -64,6 +79,7 @@ class Settings(Section):
     finetune: Recipe = RECIPES["likeness"]
     evaluate: EvaluateSettings = EvaluateSettings()
     export: ExportSettings = ExportSettings()
+    review: ReviewSettings = ReviewSettings()
     registration: RegisterSettings = Field(default=RegisterSettings(), alias="register")
 
     @field_validator("device")
@@ -83,7 +99,7 @@ class Settings(Section):
         return self.model_dump(mode="json", by_alias=True)
 
     def flat(self) -> dict[str, Any]:
-        return _flatten(self.as_dict())
+        return flatten(self.as_dict())
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -93,9 +109,36 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def resolve(
-    preset: str | None = None, config: Path | None = None, values: Mapping[str, Any] | None = None
+    preset: str | None = None,
+    config: Path | None = None,
+    values: Mapping[str, Any] | None = None,
+    find_prior: Callable[[str], str] = str,
 ) -> Settings:
     """Defaults, then the `config` file, then the preset, then `values` by dotted key."""
+    layers, chosen = layers_of(preset, config, values), Settings().flat()
+    prior = next((str(one["prior"]) for one in reversed(layers) if "prior" in one), chosen["prior"])
+    card = priors.describe(find_prior(prior))
+
+    for layer in [{"finetune.recipe": "likeness" if card.has_detail else "paper"}, *layers]:
+        recipe = layer.get("finetune.recipe")
+        if recipe != chosen["finetune.recipe"] and recipe in list(RECIPES):
+            chosen |= flatten(
+                {"finetune": asdict(RECIPES[recipe])}
+            )  # a recipe brings its own values
+        chosen |= layer
+    settings = _validated(chosen)
+    if settings.finetune.detail and not card.has_detail:
+        raise UsageError(
+            f"finetune.recipe 'likeness' needs a detail encoder, which the prior {card.name} lacks. "
+            "Add --preset paper."
+        )
+    return settings
+
+
+def layers_of(
+    preset: str | None, config: Path | None, values: Mapping[str, Any] | None
+) -> list[Mapping[str, Any]]:
+    """What each of the three says, by dotted key. An unknown key is refused."""
     if preset is not None and preset not in PRESETS:
         raise UsageError(f"There is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
     layers = [
@@ -103,28 +146,32 @@ def resolve(
         PRESETS[preset] if preset else {},
         values or {},
     ]
-    chosen = Settings().flat()
-    _refuse_misfits((pair for layer in layers for pair in layer.items()), chosen)
-    prior = next((str(one["prior"]) for one in reversed(layers) if "prior" in one), chosen["prior"])
-    card = priors.describe(prior)
+    _refuse_misfits((pair for layer in layers for pair in layer.items()), Settings().flat())
+    return layers
 
-    for layer in [{"finetune.recipe": "likeness" if card.has_detail else "paper"}, *layers]:
-        recipe = layer.get("finetune.recipe")
-        if recipe != chosen["finetune.recipe"] and recipe in list(RECIPES):
-            chosen |= _flatten(
-                {"finetune": asdict(RECIPES[recipe])}
-            )  # a recipe brings its own values
-        chosen |= layer
+
+def check_values(preset: str | None, values: Mapping[str, Any]) -> None:
+    """Refuses what is wrong whatever machine and file these values will meet."""
+    _, chosen, given = layers_of(preset, None, values)
+    flat = {**chosen, **given, "device": "auto"}
+    recipe = RECIPES.get(str(flat.get("finetune.recipe")), RECIPES["likeness"])
+    _validated(flatten({"finetune": asdict(recipe)}) | flat)
+
+
+def review_changes(config: Path | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the review's settings that a file or `values` name."""
+    layers = layers_of(None, config, values)
+    given = {k: v for layer in layers for k, v in layer.items() if k.startswith("review.")}
+    if others := sorted(values.keys() - given.keys()):
+        raise UsageError(f"Only review.* settings apply to a review, not {others[0]}.")
+    return _validated(given).review.model_dump(exclude_unset=True)
+
+
+def _validated(flat: Mapping[str, Any]) -> Settings:
     try:
-        settings = Settings.model_validate(_nest(chosen))
+        return Settings.model_validate(_nest(flat))
     except ValidationError as error:
         raise UsageError("\n".join(map(_explain, error.errors()))) from error
-    if settings.finetune.detail and not card.has_detail:
-        raise UsageError(
-            f"finetune.recipe 'likeness' needs a detail encoder, which the prior {card.name} lacks. "
-            "Add --preset paper."
-        )
-    return settings
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -154,7 +201,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         for k, v in (content or {}).items()
         if not (v is None and isinstance(sections.get(k), dict))
     }
-    return _flatten(kept)
+    return flatten(kept)
 
 
 def _refuse_misfits(given: Iterable[tuple[str, Any]], known: Mapping[str, Any]) -> None:
@@ -179,7 +226,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
     return f"Bad setting {key} = {fault['input']!r}: {message}."
 
 
-def _flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
+def flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in nested.items():
         inner = value if isinstance(value, dict) else {None: value}

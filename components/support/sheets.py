@@ -13,10 +13,12 @@ MAX_BANDS = 4
 _GAP, _HEADER = 4, 44
 
 
-def sheet(columns: Sequence[Column], cell: int, lead: Column | None = None) -> Image.Image:
-    """Columns past `MAX_COLUMNS` wrap into another band. Each band starts with `lead`."""
-    starts = range(0, min(len(columns), MAX_COLUMNS * MAX_BANDS), MAX_COLUMNS)
-    bands = [[*([lead] if lead else []), *columns[start : start + MAX_COLUMNS]] for start in starts]
+def sheet(
+    columns: Sequence[Column], cell: int, lead: Column | None = None, across: int = MAX_COLUMNS
+) -> Image.Image:
+    """Columns past `across` wrap into another band. Each band starts with `lead`."""
+    starts = range(0, min(len(columns), across * MAX_BANDS), across)
+    bands = [[*([lead] if lead else []), *columns[start : start + across]] for start in starts]
     pitch = cell + _GAP
     band_height = _HEADER + pitch * max(len(pictures) for _, pictures in columns)
     page = Image.new("RGB", (pitch * len(bands[0]) + _GAP, band_height * len(bands)), "white")

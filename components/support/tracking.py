@@ -1,22 +1,34 @@
-"""Reaching MLflow: the store, its experiments, and the models registered in it."""
+"""Reaching MLflow: the store and its experiments."""
 
 import logging
 import os
-import re
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
+from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
-from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.components.support.credentials import cause_of, without_credentials
+from polystyle.model.errors import PolystyleError
+from polystyle.model.files import copy_whole
 
 LOCAL_STORE = Path(".polystyle")
 logging.getLogger("mlflow").setLevel(logging.WARNING)
+# Where MLflow's tables hold an artifact's address.
+_ADDRESSES = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+# MLflow passes on what the artifact store's own client raises.
+_ARTIFACT_CLIENTS = ("boto3", "botocore", "s3transfer", "urllib3")
 
 
 def store_address() -> str:
@@ -25,12 +37,13 @@ def store_address() -> str:
     )
 
 
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]+@", "", text)
-
-
 def is_local() -> bool:
     return not os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def _database() -> Path | None:
+    file = store_address().partition("sqlite:///")[2]
+    return Path(file).resolve() if file else None
 
 
 @contextmanager
@@ -42,25 +55,66 @@ def connect() -> Iterator[MlflowClient]:
             LOCAL_STORE.mkdir(exist_ok=True)
             (LOCAL_STORE / ".gitignore").write_text("*\n")
             with FileLock(LOCAL_STORE / "lock"):  # two first runs must not both create the tables
+                _create_whole(LOCAL_STORE.resolve() / "mlflow.db")
                 client = MlflowClient(address, address)
         else:
             client = MlflowClient(address)
+        if database := _database():
+            _follow_move(database)
         yield client
-    except (MlflowException, SQLAlchemyError) as error:
-        cause = " ".join(str(error).split())[:300]
+    except Exception as error:
+        ours = isinstance(
+            error, MlflowException | SQLAlchemyError | RequestException | sqlite3.Error
+        )
+        if not ours and not type(error).__module__.startswith(_ARTIFACT_CLIENTS):
+            raise
         raise PolystyleError(
-            without_credentials(
-                f"MLflow at {address} failed: {cause}\nCheck MLFLOW_TRACKING_URI and the store."
-            )
+            f"MLflow at {without_credentials(address)} failed: {cause_of(error)}\n"
+            "Check MLFLOW_TRACKING_URI and the store, then run the same command again."
         ) from error
+
+
+def _create_whole(database: Path) -> None:
+    """MLflow builds its tables in many steps, and cannot open a database that stopped halfway."""
+    if database.exists():
+        return
+    with TemporaryDirectory(dir=database.parent) as scratch:
+        draft = Path(scratch) / database.name
+        MlflowClient(f"sqlite:///{draft}", f"sqlite:///{draft}")
+        copy_whole(draft, database)
+
+
+def _follow_move(database: Path) -> None:
+    """MLflow keeps absolute paths, and has no call to change them when their folder has moved."""
+    artifacts = database.parent / "artifacts"
+    with closing(sqlite3.connect(database, timeout=30)) as tables, tables:
+        runs = tables.execute("SELECT run_uuid, artifact_uri FROM runs").fetchall()
+        places = {
+            address.removesuffix(f"/{run}/artifacts")
+            for run, address in runs
+            if address.startswith("file:") and (artifacts / run).is_dir()
+        }
+        # In our own store that goes for an experiment with no runs yet, too.
+        experiments = tables.execute("SELECT artifact_location FROM experiments").fetchall()
+        places |= {
+            one for (one,) in experiments if is_local() and one.endswith("/.polystyle/artifacts")
+        }
+        for old in places - {artifacts.as_uri()}:
+            for table, column in _ADDRESSES:
+                tables.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                    {"old": old, "new": artifacts.as_uri()},
+                )
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
     if (experiment := client.get_experiment_by_name(name)) is None:
         # A server places artifacts itself. A database file would put them in the working folder.
-        database = store_address().partition("sqlite:///")[2]
-        location = (Path(database).resolve().parent / "artifacts").as_uri() if database else None
-        return str(client.create_experiment(name, location))
+        database = _database()
+        with unless_it_exists():
+            client.create_experiment(name, database and (database.parent / "artifacts").as_uri())
+        experiment = client.get_experiment_by_name(name)
     if experiment.lifecycle_stage != "active":
         raise PolystyleError(
             f"The MLflow experiment '{name}' is deleted. Restore it, or set register.experiment."
@@ -68,28 +122,11 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     return str(experiment.experiment_id)
 
 
-def download_model(address: str, folder: Path) -> Path:
-    """Fetches `models:/NAME@ALIAS` or `models:/NAME/VERSION`, and returns its model folder."""
-    parts = re.fullmatch(r"models:/([^/@]+)(?:@([\w-]+)|/(\d+))", address)
-    if not parts:
-        raise UsageError(f"'{address}' should read models:/NAME@ALIAS or models:/NAME/VERSION.")
-    if is_local() and not LOCAL_STORE.exists():
-        raise UsageError(
-            f"There is no registry in {Path.cwd()}. Go where you trained, or set MLFLOW_TRACKING_URI."
-        )
-    name, alias, number = parts.groups()
-    with connect() as client:
-        try:
-            version = (
-                client.get_model_version_by_alias(name, alias)
-                if alias
-                else client.get_model_version(name, number)
-            )
-        except MlflowException as error:
-            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                raise
-            raise UsageError(
-                f"The registry has no {address}. A new run is {name}@candidate."
-            ) from error
-        source = f"{version.source}/model"
-        return Path(download_artifacts(source, dst_path=str(folder), tracking_uri=store_address()))
+@contextmanager
+def unless_it_exists() -> Iterator[None]:
+    """For making what another run may have made a moment before."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise

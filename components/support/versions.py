@@ -8,21 +8,33 @@ from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
 
+from polystyle.components.support import checksums
 from polystyle.components.support.catalogue import Entry
 
 PACKAGE = Path(str(files("polystyle")))
+SOURCE_SUFFIXES = {".py", ".json", ".html", ".md", ".pbtxt", ".sh"}
+ARITHMETIC = ("torch", "timm", "numpy", "pillow", "opencv-python-headless", "onnxscript")
 
 
 def code_versions() -> dict[str, str]:
+    versions = {name: metadata.version(name) for name in ("polystyle", "torch")}
+    return versions | {"sha256": source_checksum()} | _commit()
+
+
+def source_checksum() -> str:
+    """Covers the suites, the templates and, through their manifests, the bundled weights."""
     digest = hashlib.sha256()
     # Each part is walked by itself, because in a checkout the parts are links.
     for part in sorted(PACKAGE.iterdir()):
-        for file in (
-            sorted(part.rglob("*.py")) if part.is_dir() else [part] * (part.suffix == ".py")
-        ):
-            digest.update(file.relative_to(PACKAGE).as_posix().encode() + file.read_bytes())
-    versions = {name: metadata.version(name) for name in ("polystyle", "torch")}
-    return versions | {"sha256": digest.hexdigest()} | _commit()
+        for file in [part, *sorted(part.rglob("*"))]:
+            if file.suffix in SOURCE_SUFFIXES:
+                digest.update(file.relative_to(PACKAGE).as_posix().encode() + file.read_bytes())
+    return digest.hexdigest()
+
+
+def code_checksum() -> str:
+    """Our source, and the libraries whose releases change what a run computes."""
+    return checksums.of_values(source_checksum(), *map(metadata.version, ARITHMETIC))
 
 
 def _commit() -> dict[str, str]:

@@ -1,6 +1,8 @@
 """The one training loop behind both recipes."""
 
 from collections import defaultdict
+from logging import getLogger
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,8 +12,10 @@ from torch import Tensor
 from polystyle.model import augment, hardware
 from polystyle.model.finetune.learners import AdapterLearner, Learner, Typical
 from polystyle.model.finetune.paired import paired_losses
-from polystyle.model.finetune.rates import build_optimizers
+from polystyle.model.finetune.progress import Progress
+from polystyle.model.finetune.rates import build_optimizers, build_search
 from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.finetune.team import ALONE, GradientSum, Team
 from polystyle.model.finetune.unpaired import Look, Sitting
 from polystyle.model.mixing import MixingSet
 from polystyle.model.networks.detail_encoder import MARGIN, ROW_32
@@ -21,9 +25,15 @@ from polystyle.model.optimizers import warm_then_fall
 from polystyle.model.pixels import grey, resize, to_signed
 from polystyle.model.prior import Prior
 from polystyle.model.styles import StyleWeights, draw_styled
-from polystyle.model.training import Report, backward, require_finite, seed_for
+from polystyle.model.training import Report, require_finite, seed_for
 
+log = getLogger(__name__)
 JIGGLE, BLURRED_SIZE = 0.04, 64
+
+
+class Trained(NamedTuple):
+    styles: dict[str, Tensor]  # the styles' weights, stacked
+    history: list[dict[str, float]]  # each step's losses
 
 
 def train_styles(
@@ -35,43 +45,69 @@ def train_styles(
     *,
     seed: int,
     report: Report,
-) -> dict[str, Tensor]:
-    """Tunes the prior's generator in place, and returns the styles' weights, stacked.
-
-    `references` are uint8 [styles, 3, size, size].
-    """
+    checkpoint: Path | None = None,
+    team: Team = ALONE,
+) -> Trained:
+    """Tunes the prior's generator in place. `references` are uint8 [styles, 3, size, size]."""
     hardware.keep_freed_memory()
     hardware.make_repeatable()
     torch.manual_seed(seed_for(seed, "start"))
     studio = _Studio(prior, references, mixing, vgg, recipe)
     optimizers = build_optimizers(studio.generator, studio.learners, recipe)
-    for step in range(recipe.steps):
+    search = build_search(studio.looks)
+    progress = Progress({"descent": optimizers, "search": search}, checkpoint, team)
+    if progress.history:
+        log.info("Resuming from step %d.", len(progress.history))
+
+    for step in range(len(progress.history), recipe.steps):
         torch.manual_seed(seed_for(seed, "finetune", step))
-        seen = defaultdict(list)
-        for group in torch.randperm(len(references)).split(
-            recipe.styles_per_update or len(references)
-        ):
-            sitter = None
-            # One style at a time, so that only one drawing's activations are held.
-            for style in group.tolist():
-                weights = studio.learners[style].weights()
-                with hardware.autocast(studio.device, recipe.precision):
-                    if (step + style) % recipe.paired_every == 0:
-                        losses = studio.copy_reference(style, weights, step // recipe.paired_every)
-                    else:
-                        sitter = sitter or studio.next_sitter()
-                        losses = studio.draw_sitter(style, weights, sitter)
-                for term, value in backward(losses, f"step {step + 1}", 1 / len(group)).items():
-                    seen[term].append(value)
+        order, seen = torch.randperm(len(references)), defaultdict(list)
+        for group in order.split(recipe.styles_per_update or len(references)):
+            for term, value in _set_gradients(studio, group.tolist(), step, seed, team):
+                seen[term].append(value)
+            require_finite({t: torch.tensor(v).sum() for t, v in seen.items()}, f"step {step + 1}")
             optimizers.step(warm_then_fall(step, recipe.steps, fall=0.7) if recipe.detail else 1)
-        report(step + 1, recipe.steps, {term: fmean(values) for term, values in seen.items()})
+            search.step()
+        losses = {term: fmean(values) for term, values in sorted(seen.items())}
+        progress.record(losses, last=step + 1 == recipe.steps)
+        report(step + 1, recipe.steps, losses)
 
     with torch.no_grad():
         learned = [learner.weights() for learner in studio.learners]
         with hardware.autocast(studio.device, recipe.precision):  # no step has seen the last update
             for style, weights in enumerate(learned):
                 require_finite({"final": studio.copy(style, weights, 0)[0].mean()}, "the end")
-    return {key: torch.cat([weights[key] for weights in learned]).detach() for key in learned[0]}
+    styles = {key: torch.cat([weights[key] for weights in learned]).detach() for key in learned[0]}
+    return Trained(styles, progress.history)
+
+
+def _set_gradients(
+    studio: "_Studio", group: list[int], step: int, seed: int, team: Team
+) -> list[tuple[str, float]]:
+    """Draws one picture in each of these styles, and returns all their loss terms.
+
+    Each drawing has its own seed, so it does not matter which process makes it.
+    """
+    recipe, sitter = studio.recipe, None
+    gradients, terms = GradientSum(studio.parameters_of(group), team), []
+    # One style at a time, so that only one drawing's activations are held.
+    for style in group[team.rank :: team.size]:
+        weights = studio.learners[style].weights()
+        paired = (step + style) % recipe.paired_every == 0
+        with hardware.autocast(studio.device, recipe.precision):
+            if sitter is None and not paired:
+                torch.manual_seed(seed_for(seed, "sitter", step, group[0]))
+                sitter = studio.next_sitter()
+            torch.manual_seed(seed_for(seed, "drawing", step, style))
+            if sitter is None or paired:
+                losses = studio.copy_reference(style, weights, step // recipe.paired_every)
+            else:
+                losses = studio.draw_sitter(style, weights, sitter)
+        (torch.stack([loss.float() for loss in losses.values()]).sum() / len(group)).backward()
+        gradients.take()
+        terms += [(term, loss.item()) for term, loss in losses.items()]
+    gradients.hand_back()
+    return [(term, value) for own in team.gather(terms) for term, value in own]
 
 
 class _Sitter(NamedTuple):
@@ -106,6 +142,14 @@ class _Studio:
             self.learners.append(AdapterLearner(typical, reference))
             with hardware.autocast(self.device, recipe.precision):
                 self.looks.append(Look(reference, vgg))
+
+    def parameters_of(self, styles: list[int]) -> list[Tensor]:
+        """All that drawings in these styles can give a gradient."""
+        found: list[Tensor] = [p for p in self.generator.parameters() if p.requires_grad]
+        for style in styles:
+            found += self.learners[style].free.values()
+            found += self.looks[style].searched if self.looks else []
+        return found
 
     def copy(self, style: int, weights: StyleWeights, draw: int) -> tuple[Tensor, Tensor]:
         """What the style makes of its reference's mixed code, and what it should."""

@@ -8,11 +8,13 @@ from torch import Tensor
 
 from polystyle.model.finetune.learners import Learner
 from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.finetune.unpaired import Look
 from polystyle.model.networks.detail_encoder import ROW_32
 from polystyle.model.networks.generator import Generator
 from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.optimizers import Muon, Optimizers
 
+PROBE_RATE = 0.015
 # As shares of the adapter rate.
 MIX_SHARE = 0.12
 VECTOR_SHARES = {
@@ -57,3 +59,13 @@ def build_optimizers(
     ]
     adam = torch.optim.Adam([stns, *vectors], betas=(0.8, 0.99), fused=True)
     return Optimizers(Muon(matrices, recipe.adapter_rate, momentum=0.8), adam)
+
+
+def build_search(looks: Sequence[Look]) -> Optimizers:
+    """The probes climb the loss that all else descends."""
+    if not looks:
+        return Optimizers()
+    searched = [parameter for look in looks for parameter in look.searched]
+    return Optimizers(
+        torch.optim.Adam(searched, PROBE_RATE, (0.5, 0.99), maximize=True, fused=True)
+    )

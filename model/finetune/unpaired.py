@@ -20,7 +20,6 @@ TAPS = ("relu1_1", "relu2_1", "relu3_1")
 GRAM_WEIGHTS = (0.3, 0.6, 1.2)
 CELL = 4  # pixels to one position of the deepest tap
 NEAR_SIDE, NEAR_GRAM_WEIGHT, NEAR_STROKES_WEIGHT = 112, 0.33, 1.5
-PROBE_RATE = 0.015
 # Structure matters most in the face. The surroundings are free to become the style's own.
 FACE_WEIGHT, SURROUNDINGS_WEIGHT = 6.5, 0.4
 
@@ -49,14 +48,11 @@ class Look:
         self.far_grams, self.near_grams = [_gram(m) for m in far], [_gram(m) for m in near]
         self.cells = [cells.half() for cells in _cells(far) + _cells(near)]
         self.probes = [Probes(_points(cells)) for cells in self.cells]
-        searched = [p for probes in self.probes for p in (probes.directions, probes.thresholds)]
-        self.search = torch.optim.Adam(searched, PROBE_RATE, (0.5, 0.99), maximize=True, fused=True)
+        self.searched = [p for one in self.probes for p in (one.directions, one.thresholds)]
         self.colours, self.skin = afar, _dark_to_light(_inner_face(reference))
 
     def losses(self, drawn: Tensor, sitting: Sitting, recipe: Recipe) -> dict[str, Tensor]:
         """The weighted terms for a drawing [1, 3, 256, 256] of the sitter."""
-        self.search.step()  # along the gradient that the last drawing left
-        self.search.zero_grad()
         afar = _from_afar(drawn, sitting.shift)
         top, left = torch.randint(MARGIN, drawn.shape[-1] - MARGIN - NEAR_SIDE + 1, (2,)).tolist()
         far, near = self.vgg(afar, TAPS), self.vgg(_square(drawn, top, left, NEAR_SIDE), TAPS)

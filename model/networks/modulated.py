@@ -63,6 +63,10 @@ class StyledConv(nn.Module):
             s = s.float()
             # The activation's gain commutes with it, so it is applied to the small tensors.
             demodulate = GAIN * torch.rsqrt(s.square() @ weight.square().sum((2, 3)).T + 1e-8)
+            if torch.compiler.is_exporting():
+                # The scale cancels out, but in a float16 graph a large one would overflow first.
+                peak = s.abs().amax(1, keepdim=True) + 1e-8
+                s, demodulate = s / peak, demodulate * peak
             mix = None if adapter is None else adapter.mix * demodulate[:, None]
             # With one style it is cheaper to scale the weights than the feature maps.
             if alone := not torch.compiler.is_compiling() and len(s) == 1:

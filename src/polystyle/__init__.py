@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from polystyle.api import Model, RunResult, align, load, run
+    from polystyle.api import Model, RunResult, align, load, run, run_revision
     from polystyle.model.errors import NoFaceError, PictureError, PolystyleError, UsageError
 
 __all__ = [
@@ -17,11 +17,13 @@ __all__ = [
     "align",
     "load",
     "run",
+    "run_revision",
 ]
 
 # These libraries read their switches when imported, which is later than this.
 for _name, _value in {
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DVC_NO_ANALYTICS": "1",
     "GX_ANALYTICS_ENABLED": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "ORT_DISABLE_TELEMETRY": "1",

@@ -10,21 +10,20 @@ from typing import Any
 import torch
 from PIL import Image
 
-from polystyle.components.support import catalogue, pictures
+from polystyle.components.support import catalogue, extras, layout, pictures, s3
 from polystyle.components.support.framing import Framer
+from polystyle.components.support.plans import Request
 from polystyle.components.support.settings import Settings, resolve
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.manifests import read_json
 from polystyle.model.pixels import from_pillow, to_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
-from polystyle.pipelines.local import run_pipeline
 from polystyle.pipelines.steps import ARTIFACTS
 
 PathLike = str | os.PathLike[str]
 Picture = PathLike | Image.Image
 Paths = PathLike | Sequence[PathLike]
-DEMO = Path(__file__).parent / "demo"
 
 
 class Model:
@@ -74,15 +73,17 @@ class Model:
 
 @dataclass(frozen=True)
 class RunResult:
-    folder: Path
+    folder: Path  # for an s3:// address, the copy on this machine
     address: str  # of the registered version, for `load`
     store: str
     metrics: dict[str, Any]
     skipped: list[str]  # each picture that was left out, with its cause and remedy
+    review: str  # the gates' verdict: "pass", "fail" or "not enough data"
+    promoted: bool
 
 
 def load(model: PathLike, *, device: str = "auto", finder: str = "auto") -> Model:
-    """Opens a model folder, `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
+    """Opens a model folder, here or on S3, `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
     return Model(model, resolve(values={"device": device, "align.finder": finder}))
 
 
@@ -102,31 +103,67 @@ def run(
     preset: str | None = None,
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    runner: str = "local",
 ) -> RunResult:
     """The whole pipeline. `settings` takes dotted keys, such as `{"finetune.steps": 50}`."""
-    sources = {
-        "styles": _paths(styles),
-        "inputs": _paths(inputs) or [DEMO / "faces"],
-        "targets": _paths(target),
-        "pool": _paths(pool),
-    }
+    kinds = {"styles": styles, "inputs": inputs, "targets": target, "pool": pool}
     chosen = resolve(preset, Path(config) if config else None, settings)
-    if sources["pool"] and not chosen.finetune.detail:
-        raise UsageError("Only the likeness recipe uses other faces. Leave out --pool.")
-    folder = Path(out)
-    run_pipeline(sources, folder, chosen)
-    version = read_json(folder / ARTIFACTS["registered"] / "version.json")
+    request = Request(
+        {kind: _addresses(paths) for kind, paths in kinds.items()}, values=chosen.flat()
+    )
+    result = _run(request, os.fspath(out), runner)
+    assert result is not None
+    return result
+
+
+def run_revision(
+    repository: PathLike,
+    out: PathLike,
+    *,
+    revision: str = "HEAD",
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    force: bool = False,
+    runner: str = "local",
+) -> RunResult | None:
+    """The pipeline on a git revision's pictures and settings. None if nothing has changed."""
+    request = Request(
+        {}, os.fspath(repository) or ".", revision, preset, dict(settings or {}), force
+    )
+    return _run(request, os.fspath(out), runner)
+
+
+def _run(request: Request, out: str, runner: str) -> RunResult | None:
+    from polystyle.pipelines.workspace import run_into
+
+    if runner == "local":
+        from polystyle.pipelines.local import run_steps
+
+        folder = run_into(out, request, run_steps)
+    elif runner == "kfp":
+        extras.require("kubeflow")
+        from polystyle.pipelines.kubeflow.here import run_graph
+
+        folder = run_into(out, request, run_graph)
+    else:
+        raise UsageError(f"There is no runner '{runner}'. Choose local or kfp.")
+    if folder is None:
+        return None
+    version = read_json(folder / ARTIFACTS["registered"].place / layout.VERSION)
     return RunResult(
         folder,
         f"models:/{version['name']}/{version['version']}",
         version["store"],
-        read_json(folder / ARTIFACTS["metrics"]),
-        catalogue.problems(catalogue.load(folder / ARTIFACTS["checked"])),
+        read_json(folder / ARTIFACTS["metrics"].place),
+        catalogue.problems(catalogue.load(folder / ARTIFACTS["checked"].place)),
+        version["review"],
+        version["promoted"],
     )
 
 
-def _paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+def _addresses(paths: Paths) -> list[str]:
+    texts = [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return [text if s3.is_address(text) else str(Path(text)) for text in texts]
 
 
 def _open(picture: Picture) -> tuple[Image.Image, Path | None]:
@@ -137,12 +174,20 @@ def _open(picture: Picture) -> tuple[Image.Image, Path | None]:
 
 def _read_model(address: str) -> Stylizer:
     if address.startswith("models:"):
-        from polystyle.components.support.tracking import download_model
+        from polystyle.components.registry import lookup
 
+        with lookup.existing_store() as client, TemporaryDirectory() as scratch:
+            return Stylizer.load(lookup.download_model(lookup.find(client, address), Path(scratch)))
+    if s3.is_address(address):
         with TemporaryDirectory() as scratch:
-            return Stylizer.load(download_model(address, Path(scratch)))
+            folder = s3.download(address, Path(scratch))
+            if not (folder / "model.json").exists():
+                folder = s3.download(
+                    f"{address.rstrip('/')}/{ARTIFACTS['model'].place}", Path(scratch)
+                )
+            return Stylizer.load(folder)
     folder = Path(address)
     if not folder.exists():
         raise UsageError(f"There is no model folder {folder}. `polystyle run` makes one.")
-    in_a_run = folder / ARTIFACTS["model"]
+    in_a_run = folder / ARTIFACTS["model"].place
     return Stylizer.load(in_a_run if (in_a_run / "model.json").exists() else folder)

@@ -7,20 +7,24 @@ from typing import Annotated
 
 import typer
 
-from polystyle.cli import pictures, pipeline, priors, weights
+from polystyle.cli import pictures, pipeline, priors, registry, runs, weights
 from polystyle.cli.options import SpreadingCommand
+from polystyle.components.support.credentials import without_credentials
 from polystyle.model.errors import PolystyleError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command(cls=SpreadingCommand)(pipeline.run)
+app.command(cls=SpreadingCommand)(runs.run)
 for command in (
-    pipeline.demo,
+    runs.demo,
     pictures.stylize,
     pictures.align,
     pictures.invert,
-    pipeline.settings,
+    runs.settings,
+    runs.reproduce,
 ):
     app.command()(command)
+app.add_typer(registry.app, name="registry")
+app.add_typer(pipeline.app, name="pipeline")
 app.add_typer(priors.app, name="prior")
 app.add_typer(weights.app, name="weights")
 
@@ -45,7 +49,7 @@ class _ConsoleHandler(logging.Handler):
         from polystyle.components.support.console import console
 
         colour = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
-        console.print(record.getMessage(), style=colour)
+        console.print(without_credentials(record.getMessage()), style=colour)
 
 
 def main(arguments: list[str] | None = None) -> None:

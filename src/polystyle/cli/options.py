@@ -1,5 +1,9 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,10 +13,33 @@ from typer.core import TyperCommand
 if TYPE_CHECKING:
     from polystyle.components.support.settings import Settings
 
+
+class Runner(StrEnum):
+    local = "local"
+    kfp = "kfp"
+
+
+def _on_this_machine(path: Path) -> Path:
+    if path.parts[:1] == ("s3:",):
+        raise typer.BadParameter("this command writes only to this machine.")
+    return path
+
+
+# Text, not paths: a path would lose a slash of s3://.
 Pictures = Annotated[
-    list[Path], typer.Argument(help="Picture files or folders.", show_default=False)
+    list[str], typer.Argument(help="Picture files or folders, here or on S3.", show_default=False)
 ]
-Out = Annotated[Path, typer.Option(help="The folder for the results.", show_default=False)]
+Out = Annotated[
+    str, typer.Option(help="The folder for the results, here or on S3.", show_default=False)
+]
+LocalOut = Annotated[
+    Path,
+    typer.Option(help="The folder for the results.", show_default=False, callback=_on_this_machine),
+]
+RunnerChoice = Annotated[
+    Runner, typer.Option(help="local: in this process. kfp: as Kubeflow tasks, here.")
+]
+Name = Annotated[str | None, typer.Option(help="The registered model. By default, register.name.")]
 Prior = Annotated[
     str | None, typer.Option(help="mini (the default), ffhq-1024 or a prior's folder.")
 ]
@@ -50,6 +77,13 @@ def chosen_settings(
     return resolve(preset, config, setting_values(assignments, **flags))
 
 
+def model_name(name: str | None, config: Path | None) -> str:
+    from polystyle.components.support.settings import RegisterSettings, layers_of
+
+    given = layers_of(None, config, None)[0]
+    return name or str(given.get("register.name", RegisterSettings().name))
+
+
 class SpreadingCommand(TyperCommand):
     """Reads `--inputs a b`, which a shell makes of `--inputs *.jpg`, as `--inputs a --inputs b`."""
 
@@ -62,3 +96,23 @@ class SpreadingCommand(TyperCommand):
                 spread.append(spread[-2])
             spread.append(word)
         return super().parse_args(ctx, spread)
+
+
+def grouped(
+    name: str, make: Callable[..., object]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Replaces a command's parameter by the options of the function that makes its value."""
+    own = inspect.signature(make).parameters
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def call(**given: Any) -> Any:
+            return command(**{name: make(**{key: given.pop(key) for key in own})}, **given)
+
+        kept = [one for one in inspect.signature(command).parameters.values() if one.name != name]
+        every = [one.replace(kind=one.KEYWORD_ONLY) for one in (*kept, *own.values())]
+        call.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        call.__annotations__ = {one.name: one.annotation for one in every}
+        return call
+
+    return decorate

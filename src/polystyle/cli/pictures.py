@@ -1,7 +1,6 @@
 """The commands that work on pictures one by one."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -113,7 +112,7 @@ def invert(
 
 
 def _work_through(
-    pictures: list[Path], out: Path, job: Callable[["Source"], dict[str, bytes]]
+    pictures: list[str], out: str, job: Callable[["Source"], dict[str, bytes]]
 ) -> None:
     from polystyle.components.support.batches import for_each_picture
 

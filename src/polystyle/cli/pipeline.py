@@ -1,116 +1,227 @@
-"""The commands that run the pipeline."""
+"""The `pipeline` commands: scheduled runs, Kubeflow, and the stages that DVC calls."""
 
-import shlex
-from enum import StrEnum
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polystyle.cli import options
+from polystyle.cli import options, runs
+from polystyle.cli.tables import print_table
+from polystyle.components.support import extras
+from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.pipelines.kubeflow.placement import Placement
 
 if TYPE_CHECKING:
-    from polystyle.api import RunResult
+    from polystyle.pipelines.kubeflow.cluster import Order, Server
+
+app = typer.Typer(no_args_is_help=True, help="Run a git revision, here or on Kubeflow.")
+schedule = typer.Typer(no_args_is_help=True, help="Recurring runs on Kubeflow.")
+app.add_typer(schedule, name="schedule")
+
+Revision = Annotated[str, typer.Option(help="A branch, a tag or a commit.")]
+Force = Annotated[bool, typer.Option("--force", help="Train even if nothing has changed.")]
+ScheduleName = Annotated[str, typer.Argument(help="The schedule's name.")]
+Cron = Annotated[str, typer.Option(help="When, as in '0 3 * * *', by the server's clock.")]
 
 
-class Runner(StrEnum):
-    local = "local"
-
-
-def run(
-    styles: Annotated[
-        Path, typer.Argument(help="A folder with one picture for each style, or one picture.")
-    ],
-    out: options.Out,
-    inputs: Annotated[
-        list[Path] | None,
-        typer.Option(help="Faces to draw and score. Without it, the bundled faces."),
+def _placement(
+    image: Annotated[
+        str | None,
+        typer.Option(help="The image, with a fixed tag or digest.", envvar="POLYSTYLE_IMAGE"),
     ] = None,
-    target: Annotated[
-        Path | None,
+    gpus: Annotated[
+        int, typer.Option(min=0, max=64, help="GPUs for fine-tuning.")
+    ] = Placement.gpus,
+    gpu_type: Annotated[str, typer.Option(help="Their resource name.")] = Placement.gpu_type,
+    memory: Annotated[str, typer.Option(help="For each step.")] = Placement.memory,
+    retries: Annotated[
+        int, typer.Option(min=0, max=100, help="For each step.")
+    ] = Placement.retries,
+    shards: Annotated[
+        int, typer.Option(min=1, max=100, help="Tasks that share aligning, inverting and scoring.")
+    ] = Placement.shards,
+    secret: Annotated[
+        str, typer.Option(help="The secret with the credentials.")
+    ] = Placement.secret,
+    volume: Annotated[
+        str, typer.Option(help="The claim for checkpoints; '' for none.")
+    ] = Placement.volume,
+) -> Placement:
+    extras.require("kubeflow")
+    image = image or f"polystyle:{metadata.version('polystyle')}"
+    return Placement(image, gpus, gpu_type, memory, retries, shards, secret, volume)
+
+
+def _server(
+    host: Annotated[
+        str,
         typer.Option(
-            help="Pictures to measure FID and KID against: a folder, or one of folders named by style."
+            help="Kubeflow Pipelines' address.", envvar="KF_PIPELINES_ENDPOINT", show_default=False
         ),
+    ],
+    namespace: Annotated[
+        str | None, typer.Option(help="Yours, if the server has several users.")
     ] = None,
-    pool: Annotated[
-        list[Path] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
-    ] = None,
-    skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Go on without bad references.")
-    ] = False,
-    prior: options.Prior = None,
-    aligned: options.Aligned = False,
-    finder: options.Finder = None,
+    experiment: Annotated[str, typer.Option(help="The Kubeflow experiment.")] = "polystyle",
+) -> "Server":
+    extras.require("kubeflow")
+    from polystyle.pipelines.kubeflow.cluster import Server
+
+    return Server(host, namespace, experiment)
+
+
+@options.grouped("placement", _placement)
+def _order(
+    placement: Placement,
+    repository: Annotated[str, typer.Option(help="The project's git address.")] = "",
+    revision: Revision = "HEAD",
+    force: Force = False,
+    styles: Annotated[str, typer.Option(help="In place of a repository: an s3:// folder.")] = "",
+    inputs: Annotated[str, typer.Option(help="With --styles: an s3:// folder of faces.")] = "",
+    out: Annotated[str, typer.Option(help="An s3:// folder for a copy of the results.")] = "",
     preset: options.Preset = None,
-    config: options.Config = None,
     assignments: options.Assignments = None,
-    seed: options.Seed = None,
-    device: options.Device = None,
-    runner: Annotated[Runner, typer.Option(help="Where the steps run.")] = Runner.local,
-) -> None:
-    """Train, score, export and register a model that draws faces in every style.
+) -> "Order":
+    from polystyle.components.support.plans import Request
+    from polystyle.pipelines.kubeflow.cluster import Order
 
-    Example: polystyle run paintings --inputs selfies --out result
-    """
-    from polystyle import api
-
-    values = options.setting_values(
-        assignments,
-        prior=prior,
-        aligned=aligned,
-        finder=finder,
-        skip_bad=skip_bad,
-        seed=seed,
-        device=device,
+    if bool(repository) == bool(styles) or (inputs and not styles):
+        raise UsageError("Give either --repository, or --styles and perhaps --inputs.")
+    addresses = {kind: [one] for kind, one in {"styles": styles, "inputs": inputs}.items() if one}
+    request = Request(
+        addresses, repository, revision, preset, options.setting_values(assignments), force
     )
-    pictures = {"inputs": inputs or [], "target": [target] if target else [], "pool": pool or []}
-    _conclude(api.run(styles, out, **pictures, preset=preset, config=config, settings=values))
+    return Order(request, placement, out)
 
 
-def demo(out: options.Out = Path("out/demo"), device: options.Device = None) -> None:
-    """Run the pipeline in draft quality on the bundled styles and faces.
-
-    Example: polystyle demo --out demo
-    """
-    from matplotlib.cbook import get_sample_data
-
-    from polystyle import api
-
-    photo = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
-    values = options.setting_values(None, device=device)
-    inputs = [Path(photo), api.DEMO / "faces"]
-    _conclude(api.run(api.DEMO / "styles", out, inputs=inputs, preset="quick", settings=values))
-
-
-def settings(
-    prior: options.Prior = None,
+@app.command()
+def run(
+    out: options.Out = "out/latest",
+    repository: Annotated[str, typer.Option(help="A working copy, or a git address.")] = ".",
+    revision: Revision = "HEAD",
+    force: Force = False,
     preset: options.Preset = None,
-    config: options.Config = None,
     assignments: options.Assignments = None,
+    runner: options.RunnerChoice = options.Runner.local,
 ) -> None:
-    """Print the settings that a run would use, in the form that --config reads.
+    """Train on a revision's pictures and params.yaml, unless nothing has changed since the last run.
 
-    Example: polystyle settings --preset paper > paper.yaml
+    Example: polystyle pipeline run --revision main
     """
-    from polystyle.components.support.settings import to_yaml
+    from polystyle import api
+    from polystyle.components.support.crew import under_torchrun
 
-    typer.echo(to_yaml(options.chosen_settings(preset, config, assignments, prior=prior)), nl=False)
+    with under_torchrun() as leading:
+        result = leading and api.run_revision(
+            repository, out, revision=revision, preset=preset, force=force, runner=runner,
+            settings=options.setting_values(assignments),
+        )  # fmt: skip
+    if result:
+        runs.conclude(result, out)
 
 
-def _conclude(result: "RunResult") -> None:
-    model = shlex.quote(str(result.folder / "model"))
-    lines = [
-        "",
-        *(f"{metric:36} {value:.3f}" for metric, value in result.metrics["mean"].items()),
-        "",
-        f"Look at    {result.folder / 'report.html'} and {result.folder / 'sheet.png'}",
-        f"Draw with  polystyle stylize PHOTO --model {model} --out drawn",
-        f"Deploy     {result.folder / 'onnx' / 'stylize.onnx'}",
-        f"Registered {result.address} as the candidate, in {result.store}",
-    ]
-    typer.echo("\n".join(lines))
-    if result.skipped:
-        typer.echo(
-            "\n".join(["", "Left out:", *(f"  {line}" for line in result.skipped)]), err=True
-        )
-        raise typer.Exit(1)
+@app.command("compile")
+@options.grouped("placement", _placement)
+def compile_spec(
+    out: Annotated[
+        Path, typer.Option(help="The YAML file to write.", dir_okay=False, show_default=False)
+    ],
+    placement: Placement,
+) -> None:
+    """Write the Kubeflow pipeline's spec.
+
+    Example: polystyle pipeline compile --image registry.example/polystyle:0.2.0 --out pipeline.yaml
+    """
+    from polystyle.pipelines.kubeflow.graph import compile_to
+
+    compile_to(out, placement)
+    typer.echo(f"Wrote {out}, for the image {placement.image}")
+
+
+@app.command()
+@options.grouped("server", _server)
+@options.grouped("order", _order)
+def submit(
+    server: "Server",
+    order: "Order",
+    name: Annotated[str, typer.Option(help="The run's name.")] = "polystyle",
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Wait for its end, and fail if it fails.")
+    ] = False,
+) -> None:
+    """Start one run on Kubeflow.
+
+    Example: polystyle pipeline submit --host URL --image IMAGE --repository GIT_URL --gpus 1
+    """
+    from polystyle.pipelines.kubeflow import cluster
+
+    typer.echo(f"Submitted the run {(run_id := cluster.submit(server, order, name))}")
+    if wait:
+        if (state := cluster.wait(server, run_id)) != "SUCCEEDED":
+            raise PolystyleError(f"The run ended as {state}. Its tasks' logs in Kubeflow say why.")
+        typer.echo("It succeeded.")
+
+
+@schedule.command()
+@options.grouped("server", _server)
+@options.grouped("order", _order)
+def create(name: ScheduleName, cron: Cron, server: "Server", order: "Order") -> None:
+    """Add a schedule.
+
+    Example: polystyle pipeline schedule create nightly --cron "0 3 * * *" --repository GIT_URL
+    """
+    from polystyle.pipelines.kubeflow import cluster
+
+    cluster.put_schedule(server, order, name, cron, replace=False)
+    typer.echo(f"Scheduled {name} at {cron}")
+
+
+@schedule.command()
+@options.grouped("server", _server)
+@options.grouped("order", _order)
+def replace(name: ScheduleName, cron: Cron, server: "Server", order: "Order") -> None:
+    """Put a new schedule in place of one. Give every option again.
+
+    Example: polystyle pipeline schedule replace nightly --cron "0 4 * * 1-5" --repository GIT_URL
+    """
+    from polystyle.pipelines.kubeflow import cluster
+
+    cluster.put_schedule(server, order, name, cron, replace=True)
+    typer.echo(f"Scheduled {name} at {cron}")
+
+
+@schedule.command("list")
+@options.grouped("server", _server)
+def list_schedules(server: "Server") -> None:
+    """Show the experiment's schedules.
+
+    Example: polystyle pipeline schedule list --host URL
+    """
+    from polystyle.pipelines.kubeflow import cluster
+
+    print_table(cluster.Schedule._fields, cluster.schedules(server))
+
+
+@schedule.command()
+@options.grouped("server", _server)
+def remove(name: ScheduleName, server: "Server") -> None:
+    """Delete a schedule.
+
+    Example: polystyle pipeline schedule remove nightly --host URL
+    """
+    from polystyle.pipelines.kubeflow import cluster
+
+    cluster.remove_schedule(server, name)
+    typer.echo(f"Removed {name}")
+
+
+@app.command()
+def step(name: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")]) -> None:
+    """Run one stage in this project. `dvc repro` calls it.
+
+    Example: polystyle pipeline step validate
+    """
+    from polystyle.pipelines.dvc_stages import run_stage
+
+    run_stage(name)

@@ -9,6 +9,9 @@ from polystyle.cli import options
 
 app = typer.Typer(no_args_is_help=True, help="List, import and train priors.")
 
+Pictures = Annotated[
+    list[Path], typer.Argument(help="Picture files or folders.", show_default=False)
+]
 Terms = Annotated[str, typer.Option("--licence", help="The terms that the weights are under.")]
 Commercial = Annotated[bool, typer.Option("--commercial", help="Those terms allow commercial use.")]
 Faces = Annotated[bool, typer.Option("--faces/--not-faces", help="Whether its pictures are faces.")]
@@ -40,7 +43,7 @@ def import_prior(
     encoder: Annotated[
         Path, typer.Option(exists=True, dir_okay=False, help="The e4e .pt file trained for it.")
     ],
-    out: options.Out,
+    out: options.LocalOut,
     terms: Terms = "not stated",
     commercial: Commercial = False,
     faces: Faces = True,
@@ -57,8 +60,8 @@ def import_prior(
 
 @app.command()
 def train(
-    pictures: options.Pictures,
-    out: options.Out,
+    pictures: Pictures,
+    out: options.LocalOut,
     length: Length = 1,
     batch: Annotated[int, typer.Option(min=1, help="Multiplies the batch sizes, for a GPU.")] = 1,
     terms: Terms = "not stated",
@@ -85,7 +88,7 @@ def train(
 
 @app.command(hidden=True)
 def train_refiner(
-    pictures: options.Pictures, out: options.Out, length: Length = 1, terms: Terms = "not stated"
+    pictures: Pictures, out: options.LocalOut, length: Length = 1, terms: Terms = "not stated"
 ) -> None:
     """Train the frame refiner that ships inside the package, on aligned faces."""
     from polystyle.components.priors import train_frame_refiner

@@ -23,7 +23,7 @@ def list_weights() -> None:
 
 @app.command("fetch")
 def fetch_weights(
-    out: options.Out,
+    out: options.LocalOut,
     names: Annotated[
         list[str] | None, typer.Argument(help="Without names, all that a run needs.")
     ] = None,

@@ -6,11 +6,11 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from matplotlib.figure import Figure
 from PIL import Image
 
 from polystyle.components.support import catalogue
+from polystyle.components.support.templating import render
 from polystyle.model.prior import PriorCard
 
 
@@ -25,13 +25,9 @@ def write(
     training: Mapping[str, Any],
 ) -> None:
     """`shown` holds each style's reference, followed by its results for `inputs`."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters["embedded"] = _embedded
-    page = templates.get_template("report.html").render(
+    page = render(
+        "report.html",
+        embedded=_embedded,
         prior=prior,
         inputs=inputs,
         shown=shown,

@@ -11,6 +11,7 @@ import torch
 from onnxscript import ir
 from torch import Tensor, nn
 
+from polystyle.model.graphs.float16 import to_float16
 from polystyle.model.networks.detail_encoder import ROW_32, ROW_64
 from polystyle.model.stylizer import Stylizer
 
@@ -50,14 +51,23 @@ def write_graphs(stylizer: Stylizer, folder: Path) -> None:
     _export(_Encoder(stylizer), {"image": image}, list(code), folder / "encoder.onnx")
     inputs = {"style_weights": stylizer.bank[[0, 0]], **code}
     _export(_Generator(stylizer, list(detail)), inputs, ["stylized"], folder / "generator.onnx")
-    _join(folder, stylizer.bank)
+    _join(folder, stylizer.bank, ".onnx")
 
 
-def _join(folder: Path, bank: Tensor) -> None:
+def write_float16_graphs(stylizer: Stylizer, folder: Path) -> None:
+    """The same three as `*.fp16.onnx`, made from those that `write_graphs` left."""
+    for name in ("encoder", "generator"):
+        graph = onnx.load(folder / f"{name}.onnx")
+        to_float16(graph)
+        onnx.save(graph, folder / f"{name}.fp16.onnx")
+    _join(folder, stylizer.bank, ".fp16.onnx")
+
+
+def _join(folder: Path, bank: Tensor, suffix: str) -> None:
     """The encoder, a look-up of the style's weights, then the generator."""
-    whole = onnx.load(folder / "encoder.onnx")
+    whole = onnx.load(folder / f"encoder{suffix}")
     generator = onnx.compose.add_prefix_graph(
-        onnx.load(folder / "generator.onnx").graph,
+        onnx.load(folder / f"generator{suffix}").graph,
         "generator/",
         rename_inputs=False,
         rename_outputs=False,
@@ -74,7 +84,7 @@ def _join(folder: Path, bank: Tensor) -> None:
     )
     del graph.output[:], graph.value_info[:]
     graph.output.extend(generator.output)
-    onnx.save(whole, folder / "stylize.onnx")
+    onnx.save(whole, folder / f"stylize{suffix}")
 
 
 def _export(

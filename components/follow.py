@@ -1,0 +1,77 @@
+"""Before a scheduled run's steps: look a git revision up, and fetch its pictures if they are new."""
+
+from logging import getLogger
+from pathlib import Path
+
+from polystyle.components.prepare import check_pool
+from polystyle.components.registry import lookup
+from polystyle.components.support import checksums, plans, revisions, versions
+from polystyle.components.support.credentials import without_credentials
+from polystyle.components.support.plans import Plan, Request
+from polystyle.components.support.settings import resolve
+from polystyle.components.support.sources import PROJECT, Sources
+from polystyle.model import prior as priors
+from polystyle.model.errors import UsageError
+
+log = getLogger(__name__)
+
+
+def follow(request: Request, attempt: str, plan: Path, sources: Path) -> bool:
+    """Returns False, having fetched no picture, if the last finished run had all the same."""
+    with revisions.opened(request.repository, request.revision) as revision:
+        return _from_revision(revision, request, attempt, plan, sources)
+
+
+def _from_revision(
+    revision: revisions.Revision, request: Request, attempt: str, plan: Path, sources: Path
+) -> bool:
+    wanted = request.addresses or {kind: [path] for kind, path in PROJECT.items()}
+    paths = [path for some in wanted.values() for path in some]
+    data = {path: version for path in paths if (version := revision.version_of(path))}
+    where = f"{request.revision} ({revision.commit[:10]})"
+    if (styles := wanted["styles"][0]) not in data:
+        raise UsageError(
+            f"The revision {where} has no {styles}. Run `dvc add {styles}` and "
+            "`dvc push`, then commit and push the .dvc file."
+        )
+    log.info("%s has %s.", where, ", ".join(f"{path} {one[:10]}" for path, one in data.items()))
+    found = Sources(
+        sources, {kind: [one for one in some if one in data] for kind, some in wanted.items()}, True
+    )
+
+    def find_prior(prior: str) -> str:
+        if prior in priors.NAMES or not revision.version_of(Path(prior).as_posix()):
+            return prior
+        revision.fetch(Path(prior).as_posix(), plan / plans.PRIOR)
+        return str(plan / plans.PRIOR)
+
+    (config := plan / plans.PARAMS).write_bytes(revision.read(plans.PARAMS) or b"")
+    settings = resolve(request.preset, config, request.values, find_prior)
+    check_pool(settings, found)
+    prior = checksums.of_prior(Plan(plan, settings, attempt, {}).setting("prior"))
+    chosen = {key: value for key, value in settings.flat().items() if key != "processes"}
+    fingerprint = checksums.of_values(data, chosen, prior, versions.code_checksum())
+
+    if not request.force:
+        last = lookup.last_finished(settings.registration.name)
+        if last and last.tags.get("fingerprint") == fingerprint:
+            log.info(
+                "Nothing to do: data, settings and code are the same as for version %s of %s.",
+                last.version, last.name,
+            )  # fmt: skip
+            return False
+        # A night that is run again, anywhere, is the same attempt and so registers once.
+        attempt = checksums.of_values(fingerprint, last and last.run_id)
+
+    for path in data:
+        revision.fetch(path, found.locate(path))
+    found.save()
+    origin = {
+        "addresses": found.addresses,
+        "dvc": data,
+        "repository": without_credentials(request.repository),
+        "commit": revision.commit,
+        "fingerprint": fingerprint,
+    }
+    Plan(plan, settings, attempt, origin).save()
+    return True

@@ -1,0 +1,1 @@
+"""The model registry: entering a version, judging it against the champion, and promoting it."""

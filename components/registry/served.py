@@ -1,0 +1,37 @@
+"""What `mlflow models serve` loads. Each version carries a copy, which needs no polystyle."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from mlflow.artifacts import download_artifacts
+from mlflow.exceptions import MlflowException
+
+
+class Served:
+    def __init__(self, graphs: Path) -> None:
+        self.bank, shared = np.load(graphs / "style_weights.npy"), graphs / "encoder.json"
+        encoder = graphs / "encoder.onnx"
+        if shared.exists():  # a published encoder is stored once, in a run of its own
+            encoder = download_artifacts(json.loads(shared.read_bytes())["encoder.onnx"])
+        self.encoder, self.generator = (
+            onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+            for graph in (encoder, graphs / "generator.onnx")
+        )
+
+    def predict(self, inputs: dict[str, Any], params: object = None) -> dict[str, Any]:
+        image, style = inputs["image"], inputs["style"]
+        if len(style) != len(image) or not ((style >= 0) & (style < len(self.bank))).all():
+            raise MlflowException.invalid_parameter_value(
+                f"Give one style for each image, from 0 to {len(self.bank) - 1}."
+            )
+        names = [output.name for output in self.encoder.get_outputs()]
+        code = dict(zip(names, self.encoder.run(None, {"image": image}), strict=True))
+        (drawn,) = self.generator.run(None, {"style_weights": self.bank[style], **code})
+        return {"stylized": drawn}
+
+
+def _load_pyfunc(path: str) -> Served:
+    return Served(Path(path))

@@ -1,0 +1,84 @@
+"""Lay the scores out: as JSON, on a sheet, on a page, and as tables for DVC's plots."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from PIL import Image
+
+from polystyle.components.support import (
+    catalogue,
+    face_sets,
+    layout,
+    page,
+    pictures,
+    scores,
+    sheets,
+)
+from polystyle.model.manifests import read_json, write_json
+from polystyle.model.prior import PriorCard
+
+
+def report(
+    checked: Path,
+    references: Path,
+    faces: Path,
+    targets: Path,
+    inverted: Path,
+    model: Path,
+    trained: Path,
+    scored: Path,
+    metrics: Path,
+    sheet: Path,
+    report_page: Path,
+    tables: Path,
+) -> dict[str, float]:
+    styles, inputs = face_sets.files(references), face_sets.files(faces)
+    described, training = (
+        read_json(scored / layout.PROTOCOLS),
+        read_json(trained / layout.TRAINING_LOG),
+    )
+    by_style = {name: scores.load_scores(scored, index).means for index, name in enumerate(styles)}
+    means = {
+        metric: fmean(values)
+        for metric in described["protocols"]
+        if (values := [style[metric] for style in by_style.values() if metric in style])
+    }
+    target_set = face_sets.index(targets)
+    summary: dict[str, Any] = {
+        "mean": means,
+        "styles": by_style,
+        "inputs": list(inputs),
+        "target_counts": {n: sum(f.for_style in (None, n) for f in target_set) for n in styles},
+        "licences": described["licences"],
+        "protocols": {metric: described["protocols"][metric] for metric in means},
+    }
+    write_json(summary, metrics)
+    write_json(means, tables / "scores.json")
+    losses = training["losses"]
+    write_json(
+        [{"step": n, "loss": sum(terms.values())} for n, terms in enumerate(losses, 1)],
+        tables / "losses.json",
+    )
+    sifid, likeness = described["sifid"], described["likeness"]
+    points = [{"sifid": one[sifid], "likeness": one[likeness]} for one in by_style.values()]
+    write_json(points, tables / "styles.json")
+
+    shown = {
+        name: [_small(file), *scores.load_shown(scored, index)]
+        for index, (name, file) in enumerate(styles.items())
+    }
+    originals = [_small(file) for file in list(inputs.values())[: scores.SHOWN_FACES]]
+    grid = sheets.sheet(list(shown.items()), scores.SHOWN_SIZE, lead=("input", [None, *originals]))
+    grid.save(sheet, "PNG")
+    inversions = {name: _small(inverted / f"{name}.png") for name in styles}
+    prior, entries = (
+        PriorCard.from_json(read_json(model / "model.json")["prior"]),
+        catalogue.load(checked),
+    )
+    page.write(report_page, prior, entries, originals, shown, inversions, summary, training)
+    return means
+
+
+def _small(file: Path) -> Image.Image:
+    return scores.thumbnail(pictures.read_picture(file))

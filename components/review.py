@@ -1,0 +1,84 @@
+"""Score the champion on the candidate's faces, and put the candidate through the gates."""
+
+import shutil
+from logging import getLogger
+from pathlib import Path
+
+import torch
+
+from polystyle.components.registry import contest, gates, lookup
+from polystyle.components.registry.comparison import Comparison
+from polystyle.components.support import (
+    catalogue,
+    face_sets,
+    framing,
+    layout,
+    pictures,
+    scores,
+    tracking,
+)
+from polystyle.components.support.settings import RegisterSettings, ReviewSettings
+from polystyle.model.manifests import read_json
+from polystyle.model.metrics.skin import skin_lightness
+
+log = getLogger(__name__)
+
+
+def review(
+    checked: Path,
+    references: Path,
+    faces: Path,
+    model: Path,
+    scored: Path,
+    onnx: Path,
+    reviewed: Path,
+    *,
+    torch_device: torch.device,
+    review: ReviewSettings,
+    registration: RegisterSettings,
+) -> dict[str, float]:
+    sitters, manifest = face_sets.files(faces), read_json(model / "model.json")
+    prior, training = manifest["prior"], manifest["training"]
+    described = read_json(scored / layout.PROTOCOLS)
+    framed_by = [entry.framed_by for entry in catalogue.load(checked) if not entry.problem]
+    for place, folder in {"faces": faces, "references": references}.items():
+        (reviewed / place).mkdir()
+        for number, file in enumerate(face_sets.files(folder).values()):
+            shutil.copyfile(file, reviewed / place / f"{number}.png")
+    shutil.copytree(scored, reviewed / "scored", copy_function=shutil.copyfile)
+
+    found = Comparison(
+        settings=review,
+        sifid=described["sifid"],
+        likeness=described["likeness"],
+        faces=list(sitters),
+        skin_lightness=[
+            skin_lightness(pictures.read_stack([file])[0])
+            for file in sitters.values()
+            if prior["faces"]
+        ],
+        candidate=[scores.load_scores(scored, index) for index in range(len(manifest["styles"]))],
+        champion=None,
+        onnx_errors=read_json(onnx / layout.PARITY)["max_error"],
+        licences=[
+            *prior["licences"],
+            *training["licences"],
+            *described["licences"],
+            *framing.licences_behind(framed_by),
+        ],
+        facts={
+            "prior": prior["name"],
+            "size": prior["size"],
+            "seed": training["seed"],
+            **{key: training["settings"][key] for key in ("recipe", "steps")},
+        },
+    )
+    with tracking.connect() as client:
+        champion = lookup.named(client, registration.name, lookup.CHAMPION)
+        found = contest.compare(found, reviewed, champion, torch_device)
+    verdicts = gates.judge(found)
+    for name in gates.not_passed(verdicts):
+        log.info(
+            "  %s: %s. %s", name, verdicts[name].outcome, " ".join(verdicts[name].findings[:3])
+        )
+    return {f"gate_{name}": float(one.outcome == "pass") for name, one in verdicts.items()}

@@ -1,0 +1,32 @@
+"""Keeping passwords and keys out of messages, specs and stored records."""
+
+import os
+import re
+
+VARIABLES = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "GIT_PASSWORD",
+    "KF_PIPELINES_TOKEN",
+    "MLFLOW_TRACKING_PASSWORD",
+    "MLFLOW_TRACKING_TOKEN",
+)
+# Shorter values would match ordinary words.
+SHORTEST = 8
+_IN_ADDRESS = re.compile(r"(?<=://)(?:[^\s/:@]*:\S*@|[^\s/]+@)")
+_IN_QUERY = re.compile(
+    r"(?i)(?<=[?&;])(\w*(?:password|pwd|token|signature|credential))=[^\s&;'\"]+"
+)
+
+
+def without_credentials(text: str) -> str:
+    for name in VARIABLES:
+        if len(secret := os.environ.get(name, "")) >= SHORTEST:
+            text = text.replace(secret, "***")
+    return _IN_QUERY.sub(r"\1=***", _IN_ADDRESS.sub("", text))
+
+
+def cause_of(error: object) -> str:
+    """Another library's error on one line, safe to show."""
+    return without_credentials(" ".join(str(error).split()))[:300] or type(error).__name__

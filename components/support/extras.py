@@ -1,0 +1,14 @@
+"""The libraries that only some users install."""
+
+from importlib.util import find_spec
+
+from polystyle.model.errors import UsageError
+
+MODULES = {"dvc": "dvc", "kubeflow": "kfp", "s3": "boto3"}
+
+
+def require(extra: str) -> None:
+    if find_spec(MODULES[extra]) is None:
+        raise UsageError(
+            f"This needs polystyle's '{extra}' extra. In its checkout, run: pip install '.[{extra}]'"
+        )

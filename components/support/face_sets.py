@@ -1,0 +1,27 @@
+"""A folder of aligned faces, with an index that keeps their names and order."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from polystyle.model.manifests import read_json, write_json
+
+INDEX = "index.json"
+
+
+class Face(NamedTuple):
+    name: str
+    file: str
+    for_style: str | None = None  # a target picture that stands for this style alone
+
+
+def save_index(faces: Sequence[Face], folder: Path) -> None:
+    write_json([face._asdict() for face in faces], folder / INDEX)
+
+
+def index(folder: Path) -> list[Face]:
+    return [Face(**fields) for fields in read_json(folder / INDEX)]
+
+
+def files(folder: Path) -> dict[str, Path]:
+    return {face.name: folder / face.file for face in index(folder)}

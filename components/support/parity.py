@@ -1,0 +1,98 @@
+"""Checking ONNX graphs against PyTorch, and against what TensorRT documents."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from torch import Tensor
+
+from polystyle.components.support.progress import track
+from polystyle.model.errors import PolystyleError
+from polystyle.model.graphs import float16, tensorrt
+from polystyle.model.stylizer import Stylizer
+
+
+@torch.inference_mode()
+def check_parity(
+    stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float
+) -> dict[str, float]:
+    """Each style's largest error in any graph, alone and in a batch of three mixed styles."""
+    whole, encoder, generator = (
+        _open(folder / f"{name}.onnx") for name in ("stylize", "encoder", "generator")
+    )
+    bank, images = np.load(folder / "style_weights.npy"), faces.contiguous().numpy()
+    code_names, errors = [output.name for output in encoder.get_outputs()], {}
+    codes = {
+        batch: dict(zip(code_names, encoder.run(None, {"image": images[:batch]}), strict=True))
+        for batch in (1, 3)
+    }
+    encoded = stylizer.encode(faces)
+    for index, name in enumerate(track(stylizer.names, "checking ONNX")):
+        styles = np.arange(index, index + 3) % len(stylizer.names)
+        expected, found = stylizer.draw(*encoded, stylizer.bank[styles]).numpy(), []
+        for batch, code in codes.items():
+            found += whole.run(None, {"image": images[:batch], "style": styles[:batch]})
+            found += generator.run(None, {"style_weights": bank[styles[:batch]], **code})
+        errors[name] = float(
+            np.max([np.abs(drawn - expected[: len(drawn)]).max() for drawn in found])
+        )
+        if not errors[name] <= tolerance:
+            raise PolystyleError(
+                f"The ONNX graph draws the style '{name}' differently from PyTorch: by {errors[name]:.2g}, "
+                f"where {tolerance:g} is allowed. Check the versions of torch, onnxscript and onnxruntime."
+            )
+    return errors
+
+
+@torch.inference_mode()
+def check_float16(
+    stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float
+) -> dict[str, float]:
+    """Each style's largest error on one of the faces, with every float16 value really rounded.
+
+    The two halves are the same nodes as the whole, so only the whole is run.
+    """
+    graph, errors = onnx.load(folder / "stylize.fp16.onnx"), {}
+    _check_operators(graph, "stylize.fp16.onnx")
+    onnx.checker.check_model(folder / "stylize.fp16.onnx", full_check=True)
+    float16.with_rounding(graph)
+    options = _options()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(
+        graph.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+    for index, name in enumerate(track(stylizer.names, "checking float16")):
+        face, style = faces[index % len(faces), None].contiguous(), torch.tensor([index])
+        (drawn,) = session.run(None, {"image": face.numpy(), "style": style.numpy()})
+        errors[name] = float(np.abs(drawn - stylizer(face, style).numpy()).max())
+        if not errors[name] <= tolerance:
+            raise PolystyleError(
+                f"In float16 the style '{name}' is off by {errors[name]:.2g}, where {tolerance:g} is "
+                "allowed. Set export.float16 to false to export only the float32 graphs."
+            )
+    return errors
+
+
+def _check_operators(graph: onnx.ModelProto, name: str) -> None:
+    if found := sorted(set(tensorrt.obstacles(graph))):
+        raise PolystyleError(
+            f"{name} uses what TensorRT does not document: {', '.join(found)}. "
+            "Install the versions of torch and onnxscript in constraints.txt."
+        )
+
+
+def _open(path: Path) -> onnxruntime.InferenceSession:
+    onnx.checker.check_model(path)
+    _check_operators(onnx.load(path), path.name)
+    return onnxruntime.InferenceSession(path, _options(), providers=["CPUExecutionProvider"])
+
+
+def _options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # Three sessions and PyTorch take turns here, and an idle one would spin on the others' cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = False
+    return options

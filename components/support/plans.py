@@ -1,0 +1,54 @@
+"""What a run was asked to do, and what that came to once its revision was looked up."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from polystyle.components.support.settings import Settings, to_yaml
+from polystyle.model.files import write_whole
+from polystyle.model.manifests import read_json, write_json
+
+FILE, PARAMS, PRIOR = "plan.json", "params.yaml", "prior"
+
+
+@dataclass(frozen=True)
+class Request:
+    """With a repository, pictures and settings are its revision's, by default in a project's places."""
+
+    addresses: dict[str, list[str]] = field(default_factory=dict)  # by kind, as in `Sources`
+    repository: str = ""
+    revision: str = "HEAD"
+    preset: str | None = None
+    values: dict[str, Any] = field(default_factory=dict)  # settings by dotted key
+    force: bool = False  # train a revision even if nothing has changed
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Path
+    settings: Settings
+    attempt: str  # the same when a run is resumed or a step retried, and otherwise new
+    origin: dict[
+        str, Any
+    ]  # `addresses` and `dvc`; for a revision `repository`, `commit`, `fingerprint`
+
+    def save(self) -> None:
+        fields = {
+            "settings": self.settings.as_dict(),
+            "attempt": self.attempt,
+            "origin": self.origin,
+        }
+        write_json(fields, self.folder / FILE)
+        write_whole(self.folder / PARAMS, to_yaml(self.settings).encode())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Plan":
+        fields = read_json(folder / FILE)
+        settings = Settings.model_validate(fields["settings"])
+        return cls(folder, settings, fields["attempt"], fields["origin"])
+
+    def setting(self, name: str) -> Any:
+        """An attribute of the settings. A prior from the revision travels in the plan's folder."""
+        if name == "prior" and (self.folder / PRIOR).exists():
+            return str(self.folder / PRIOR)
+        return getattr(self.settings, name)

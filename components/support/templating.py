@@ -1,0 +1,25 @@
+"""Filling in the files in `templates/`."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+
+def as_markdown_text(text: object) -> str:
+    """Text that no Markdown reader takes for a link, a tag, a table's edge or a new line."""
+    return re.sub(r"[^\w ,.;%'-]|_|(?<=www)\.", lambda found: f"&#{ord(found[0])};", str(text))
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=jinja2.select_autoescape(["html"]),
+    undefined=jinja2.StrictUndefined,
+    keep_trailing_newline=True,
+    trim_blocks=True,
+)
+_templates.filters["text"] = as_markdown_text
+
+
+def render(template: str, **values: object) -> str:
+    return _templates.get_template(template).render(values)

@@ -1,0 +1,70 @@
+"""The processes that share one training, which ends with the weights that one alone would give."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Team:
+    """This process's place in torch.distributed's default group."""
+
+    rank: int
+    size: int
+
+    def share(self, content: bytes, source: int = 0) -> bytes:
+        """What the process `source` passed."""
+        if self.size == 1:
+            return content
+        length = torch.tensor(len(content))
+        dist.broadcast(length, source)
+        buffer = bytearray(content if self.rank == source else int(length))
+        if buffer:
+            dist.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), source)
+        return bytes(buffer)
+
+    def gather(self, note: Any) -> list[Any]:
+        """Every process's note, which JSON must be able to hold."""
+        own = json.dumps(note).encode()
+        return [json.loads(self.share(own, source)) for source in range(self.size)]
+
+
+ALONE = Team(0, 1)
+
+
+class GradientSum:
+    """The gradients of one update's drawings, wherever each was made.
+
+    They are added in float64 and rounded once. In float32 the order of the additions would show in
+    the last bit, and training magnifies that into another model.
+    """
+
+    def __init__(self, parameters: Sequence[Tensor], team: Team) -> None:
+        self.parameters, self.team = parameters, team
+        self.sums: dict[int, Tensor] = {}
+
+    def take(self) -> None:
+        """Moves the last backward pass's gradients into the sum."""
+        for index, parameter in enumerate(self.parameters):
+            if (gradient := parameter.grad) is not None:
+                earlier = self.sums.get(index)
+                self.sums[index] = gradient.double() if earlier is None else earlier.add_(gradient)
+                parameter.grad = None
+
+    def hand_back(self) -> None:
+        """Gives each parameter the whole team's gradient. One that nobody used keeps none."""
+        if self.team.size > 1:
+            used = sorted({index for own in self.team.gather(list(self.sums)) for index in own})
+            zeros = {i: torch.zeros_like(self.parameters[i], dtype=torch.float64) for i in used}
+            flat = torch.cat([self.sums.get(index, zeros[index]).flatten() for index in used])
+            dist.all_reduce(flat)
+            parts = flat.split([self.parameters[index].numel() for index in used])
+            self.sums = dict(zip(used, parts, strict=True))
+        for index, total in self.sums.items():
+            parameter = self.parameters[index]
+            parameter.grad = torch.empty_like(parameter).copy_(total.reshape(parameter.shape))

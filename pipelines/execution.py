@@ -1,0 +1,50 @@
+"""Running one step of the table. Every runner comes through here."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from polystyle.components.support.plans import Plan
+from polystyle.components.support.shards import WHOLE, Shard
+from polystyle.pipelines.steps import ARTIFACTS, GIVEN, Step
+
+
+def paths_in(results: Path, given: Path) -> dict[str, Path]:
+    return {
+        **{name: given / artifact.place for name, artifact in GIVEN.items()},
+        **{name: results / artifact.place for name, artifact in ARTIFACTS.items()},
+    }
+
+
+def execute(
+    step: Step, paths: Mapping[str, Path], plan: Plan, checkpoints: Path, shard: Shard = WHOLE
+) -> Mapping[str, float]:
+    """Leaves the step's outputs whole, or none of them. Returns its figures."""
+    clear(step, paths)
+    for name in step.outputs:
+        (paths[name].parent if ARTIFACTS[name].is_file else paths[name]).mkdir(
+            parents=True, exist_ok=True
+        )
+    arguments = {name: paths[name] for name in (*step.inputs, *step.outputs)} | settings_of(
+        step, plan
+    )
+    arguments |= {"shard": shard} if step.sharded else {}
+    arguments |= {"checkpoints": checkpoints} if step.resumes else {}
+    try:
+        return step.function()(**arguments) or {}
+    except BaseException:
+        clear(step, paths)
+        raise
+
+
+def clear(step: Step, paths: Mapping[str, Path]) -> None:
+    for name in step.outputs:
+        if ARTIFACTS[name].is_file:
+            paths[name].unlink(missing_ok=True)
+        elif paths[name].exists():
+            shutil.rmtree(paths[name])
+
+
+def settings_of(step: Step, plan: Plan) -> dict[str, Any]:
+    return {name: plan.setting(name) for name in step.settings}

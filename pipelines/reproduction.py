@@ -1,0 +1,144 @@
+"""Training a registered version again, from its own data and settings, and comparing the two."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+
+from polystyle.components.registry import gates, lookup
+from polystyle.components.registry.comparison import Champion, Comparison
+from polystyle.components.support import catalogue, layout, plans, revisions, scores, versions
+from polystyle.components.support.plans import Request
+from polystyle.components.support.settings import flatten
+from polystyle.model import tensor_files
+from polystyle.model.errors import PolystyleError
+from polystyle.model.manifests import read_json
+from polystyle.pipelines import local
+from polystyle.pipelines.steps import ARTIFACTS
+from polystyle.pipelines.workspace import run_into
+
+UP_TO = "report"  # nothing is exported or registered
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    address: str
+    weight_gap: float  # the largest difference in any weight
+    comparison: Comparison  # the new training as the candidate, and the version as the champion
+    differences: list[str]  # in code and hardware
+
+    @property
+    def agrees(self) -> bool:
+        return self.weight_gap == 0 or gates.standing(self.comparison) == "tie"
+
+
+def reproduce(given: str, name: str, repository: str | None, out: str) -> Reproduction:
+    with TemporaryDirectory() as scratch:
+        with lookup.existing_store() as client:
+            version = lookup.find(client, given, name)
+            if "review.against" not in version.tags:
+                raise PolystyleError(
+                    f"Version {version.version} does not record where its pictures came from."
+                )
+            plan = read_json(lookup.download(client, version, plans.FILE, Path(scratch)))
+            place = f"review/against-{version.tags['review.against']}"
+            then = Comparison.load(lookup.download(client, version, place, Path(scratch)))
+            original = lookup.download_model(version, Path(scratch))
+        request = _request(plan, version.tags, then, repository)
+        own_threads = torch.get_num_threads()
+        torch.set_num_threads(int(version.tags["threads"]))  # their number shows in the last bits
+        try:
+            folder = run_into(
+                out,
+                request,
+                partial(local.run_steps, last=UP_TO, vet=partial(_check_data, version.tags)),
+            )
+        finally:
+            torch.set_num_threads(own_threads)
+        assert folder is not None
+        models = (original, folder / ARTIFACTS["model"].place)
+        gap, priors = (
+            _weight_gap(*models),
+            [read_json(one / "model.json")["prior"] for one in models],
+        )
+
+    scored = folder / ARTIFACTS["scored"].place
+    now = [scores.load_scores(scored, index) for index in range(len(then.candidate))]
+    before = Champion(
+        version=int(version.version), styles=[s.name for s in now], scores=then.candidate
+    )
+    training = read_json(folder / ARTIFACTS["trained"].place / layout.TRAINING_LOG)
+    return Reproduction(
+        f"models:/{version.name}/{version.version}",
+        gap,
+        then.model_copy(update={"candidate": now, "champion": before}),
+        list(_differences(version.tags, training))
+        + ["the prior has been retrained"] * (priors[0] != priors[1]),
+    )
+
+
+def _request(
+    plan: Mapping[str, Any], tags: Mapping[str, str], then: Comparison, repository: str | None
+) -> Request:
+    """The version's settings, with each `auto` replaced by what it chose then."""
+    values = flatten(plan["settings"]) | {
+        "processes": 1,
+        "device": "cpu" if tags["device"] == "cpu" else "auto",
+        "align.finder": "yunet" if "yunet" in tags["framed_by"] else "builtin",
+        "finetune.vgg": tags["loss_network"],
+        "finetune.precision": tags["precision"],
+        "evaluate.likeness": "arcface" if "arcface" in then.likeness else "dinov2",
+    }
+    origin, request = (
+        plan["origin"],
+        Request(plan["origin"]["addresses"], values=values, force=True),
+    )
+    if commit := origin.get("commit"):
+        nearby = (
+            "."
+            if revisions.commit_of(Path(), commit) and Path(".git").exists()
+            else origin["repository"]
+        )
+        return replace(request, repository=repository or nearby, revision=commit)
+    if origin["dvc"] and (repository or Path(".git").exists()):
+        # It was trained in a working copy, whose pictures may have been committed since.
+        with revisions.opened(repository or ".", "HEAD") as head:
+            commit = revisions.commit_with(head.clone, origin["dvc"])
+        if commit and all(a in origin["dvc"] for some in request.addresses.values() for a in some):
+            return replace(request, repository=repository or ".", revision=commit)
+    return request
+
+
+def _check_data(tags: Mapping[str, str], checked: Path) -> None:
+    found = versions.data_versions(catalogue.load(checked))
+    wanted = {
+        key.removeprefix("data."): value for key, value in tags.items() if key.startswith("data.")
+    }
+    if changed := sorted(role for role in found | wanted if found.get(role) != wanted.get(role)):
+        raise PolystyleError(
+            f"The {' and '.join(changed)} pictures are no longer those that the version was made "
+            "from, and no commit holds them. Put them back, or name their repository with --repository."
+        )
+
+
+def _weight_gap(one: Path, other: Path) -> float:
+    gaps = [0.0]
+    for file in one.glob("*.safetensors"):
+        before, now = tensor_files.load(file), tensor_files.load(other / file.name)
+        for key, tensor in before.items():
+            fits = key in now and now[key].shape == tensor.shape
+            gaps.append(float((now[key] - tensor).abs().max()) if fits else float("inf"))
+    return max(gaps)
+
+
+def _differences(tags: Mapping[str, str], training: Mapping[str, Any]) -> Iterator[str]:
+    now = {f"code.{k}": v for k, v in versions.code_versions().items()} | {
+        "device": training["device"]
+    }
+    for key in ("code.polystyle", "code.sha256", "code.torch", "device"):
+        if tags[key] != now[key]:
+            yield f"{key} was {tags[key][:12]}, and is {now[key][:12]}"

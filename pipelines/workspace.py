@@ -1,0 +1,80 @@
+"""A run's work in progress, which outlives a failure, and its way into the folder for results."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from logging import getLogger
+from pathlib import Path
+from uuid import uuid4
+
+from polystyle.components.support import checksums, s3, s3_outputs
+from polystyle.components.support.outputs import OutputFolder, output_folder
+from polystyle.components.support.plans import Request
+from polystyle.model.files import copy_into_place, write_whole
+from polystyle.pipelines.steps import ARTIFACTS
+
+log = getLogger(__name__)
+OUTGOING = Path(".polystyle") / "outgoing"  # results are made here when they are bound for S3
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.results, self.checkpoints = (
+            folder,
+            folder / "results",
+            folder / "checkpoints",
+        )
+        self.given = folder / "given"
+        self.finished: set[str] = set()  # the artifacts in `results` that belong to this request
+        if not (file := folder / "attempt").exists():
+            write_whole(file, uuid4().hex.encode())
+        self.attempt = file.read_text()
+        self.drop_given()
+
+    def drop_given(self) -> None:
+        shutil.rmtree(self.given, ignore_errors=True)
+
+    def copy_finished(self, destination: Path) -> None:
+        for place in ("params.yaml", *(ARTIFACTS[name].place for name in self.finished)):
+            copy_into_place(self.results / place, destination / place)
+
+
+def run_into(
+    out: str, request: Request, runner: Callable[[Request, Workspace], bool]
+) -> Path | None:
+    """Returns the folder of results on this machine, or None if there was nothing to do."""
+    remote = s3.is_address(out)
+    if remote:
+        s3_outputs.check_destination(out)
+        write_whole(OUTGOING / ".gitignore", b"*\n")
+    with output_folder(
+        s3.Location.parse(out).under(OUTGOING) if remote else Path(out), "run"
+    ) as folder:
+        work = Workspace(folder.resumable)
+        try:
+            if not runner(request, work):
+                folder.forget()
+                return None
+            work.copy_finished(folder.staging)
+            if remote:
+                s3_outputs.publish(folder.staging, out)
+            return folder.publish()
+        except BaseException:
+            _after_failure(folder, work)
+            raise
+        finally:
+            work.drop_given()
+
+
+def _after_failure(folder: OutputFolder, work: Workspace) -> None:
+    if not any(work.checkpoints.glob("*.checkpoint")):
+        folder.forget()
+        return
+    if "model" in work.finished:  # too costly to hide
+        with suppress(OSError):  # the disk may be full
+            work.copy_finished(folder.staging)
+            label = checksums.of_path(work.results / ARTIFACTS["model"].place)[:6]
+            log.warning(
+                "The finished steps' results are kept in %s.", folder.keep_unfinished(label)
+            )
+    log.warning("The same command will resume this run.")

@@ -1,0 +1,190 @@
+"""The `registry` commands."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polystyle.cli import options
+from polystyle.cli.tables import print_table
+from polystyle.model.errors import PolystyleError, UsageError
+
+if TYPE_CHECKING:
+    from polystyle.components.registry.comparison import Comparison
+
+app = typer.Typer(no_args_is_help=True, help="Review versions, and choose the champion.")
+
+Version = Annotated[str, typer.Argument(help="A number, an alias or models:/NAME/VERSION.")]
+Reason = Annotated[str, typer.Option(help="Why. It is recorded with your name and the time.")]
+By = Annotated[str | None, typer.Option(help="The name to record. By default, your user name.")]
+
+
+@app.command("list")
+def list_versions(name: options.Name = None, config: options.Config = None) -> None:
+    """Show the versions with their verdicts, and each move of the champion.
+
+    Example: polystyle registry list
+    """
+    from polystyle.components.registry import lookup, promotion
+
+    name = options.model_name(name, config)
+    with lookup.existing_store() as client:
+        if not (versions := list(lookup.versions(client, name))):
+            typer.echo(f"No version of {name} is registered.")
+            return
+        aliases, moves = client.get_registered_model(name).aliases, promotion.history(client, name)
+    rows = [
+        (
+            one.version,
+            ", ".join(
+                sorted(alias for alias, held in aliases.items() if str(held) == str(one.version))
+            ),
+            f"{datetime.fromtimestamp(one.creation_timestamp / 1000, UTC):%Y-%m-%d %H:%M}",
+            *(
+                one.tags.get(tag, "")
+                for tag in ("styles", "review", "review.standing", "review.against")
+            ),
+            one.tags.get("git.commit", "")[:10],
+        )
+        for one in versions
+    ]
+    print_table(
+        ("version", "alias", "made (UTC)", "styles", "review", "standing", "against", "commit"),
+        rows,
+    )
+    if moves:
+        typer.echo()
+        print_table(
+            ("when", "who", "action", "champion", "was", "past the gates", "reason"),
+            [
+                (
+                    m.at,
+                    m.by,
+                    m.action,
+                    m.version,
+                    m.previous or "",
+                    ", ".join(m.overridden),
+                    m.reason,
+                )
+                for m in moves[::-1]
+            ],
+        )
+
+
+@app.command()
+def compare(
+    version: Version = "candidate",
+    against: Annotated[
+        str | None, typer.Option(help="Another version, in the champion's place.")
+    ] = None,
+    name: options.Name = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Show a version beside the champion, style by style, and each gate's verdict.
+
+    Example: polystyle registry compare 7
+    """
+    from polystyle.components.registry import lookup, reviews
+    from polystyle.components.support.settings import review_changes
+
+    changes = review_changes(config, options.setting_values(assignments))
+    with lookup.existing_store() as client:
+        own = lookup.find(client, version, options.model_name(name, config))
+        other = (
+            lookup.find(client, against, own.name)
+            if against
+            else lookup.named(client, own.name, lookup.CHAMPION)
+        )
+        if other and other.name != own.name:
+            raise UsageError(f"--against takes another version of {own.name}.")
+        if not (found := reviews.against(client, own, other)):
+            raise PolystyleError(
+                f"Version {own.version} has no faces stored to be scored on. Give a newer version, "
+                f"with --against {own.version}."
+            )
+        if not against and (other is None or other.version != own.version):
+            reviews.show_on(client, own, found)
+    held = f"version {other.version}" if other else "no champion"
+    typer.echo(f"Version {own.version} of {own.name} against {held}, on {len(found.faces)} faces\n")
+    _show(found.under(changes))
+
+
+@app.command()
+def promote(
+    version: Version = "candidate",
+    reason: Reason = "",
+    by: By = None,
+    name: options.Name = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Make a version the champion. If a gate has not passed, that takes a --reason.
+
+    Example: polystyle registry promote 7
+    """
+    from polystyle.components.registry import lookup, promotion
+    from polystyle.components.support.settings import review_changes
+
+    changes = review_changes(config, options.setting_values(assignments))
+    with lookup.existing_store() as client:
+        own = lookup.find(client, version, options.model_name(name, config))
+        move = promotion.promote(client, own, reason, by, changes)
+    if move is None:
+        typer.echo(f"Version {own.version} of {own.name} is the champion already.")
+        return
+    was = f", in place of version {move.previous}" if move.previous else ""
+    typer.echo(f"Version {own.version} of {own.name} is now the champion{was}.")
+    if move.overridden:
+        typer.echo(f"Your reason is on record for these gates: {', '.join(move.overridden)}.")
+
+
+@app.command()
+def rollback(
+    reason: Reason = "", by: By = None, name: options.Name = None, config: options.Config = None
+) -> None:
+    """Restore the previous champion. Each further call goes one further back.
+
+    Example: polystyle registry rollback --reason "eyes are smeared in oil"
+    """
+    from polystyle.components.registry import lookup, promotion
+
+    name = options.model_name(name, config)
+    with lookup.existing_store() as client:
+        move = promotion.rollback(client, name, reason, by)
+    typer.echo(
+        f"Version {move.version} of {name} is the champion again, in place of version {move.previous}."
+    )
+
+
+def _show(found: "Comparison") -> None:
+    from polystyle.components.registry import gates
+
+    rows = []
+    for new, old in gates.pairs(found):
+        figures = (
+            f"{one.means[metric]:.3f}" if one else ""
+            for metric in (found.sifid, found.likeness)
+            for one in (new, old)
+        )
+        moves = gates.changes(found, new, old) if old else ()
+        rows.append(
+            (
+                new.name,
+                *figures,
+                "worse" if -1 in moves else "better" if 1 in moves else "level" if old else "new",
+            )
+        )
+    rows += [(name, "", "", "", "", "lost") for name in gates.lost_styles(found)]
+    print_table(("style", "SIFID", "champion's", "likeness", "champion's", ""), rows)
+    verdicts = gates.judge(found)
+    typer.echo()
+    print_table(
+        ("gate", "verdict", ""),
+        [
+            ("" if index else gate, "" if index else verdict.outcome, finding)
+            for gate, verdict in verdicts.items()
+            for index, finding in enumerate(verdict.findings)
+        ],
+    )
+    typer.echo(f"\nStanding: {gates.standing(found)}. Review: {gates.overall(verdicts)}.")

@@ -1,0 +1,165 @@
+"""The commands that run the pipeline."""
+
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polystyle.cli import options
+from polystyle.cli.tables import print_table
+
+if TYPE_CHECKING:
+    from polystyle.api import RunResult
+
+
+def run(
+    styles: Annotated[
+        str, typer.Argument(help="A folder with one picture for each style, or one picture.")
+    ],
+    out: options.Out,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(help="Faces to draw and score. Without it, the bundled faces."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(
+            help="Pictures to measure FID and KID against: a folder, or one of folders named by style."
+        ),
+    ] = None,
+    pool: Annotated[
+        list[str] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
+    ] = None,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Go on without bad references.")
+    ] = False,
+    prior: options.Prior = None,
+    aligned: options.Aligned = False,
+    finder: options.Finder = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    runner: options.RunnerChoice = options.Runner.local,
+) -> None:
+    """Train, score, export and register a model that draws faces in every style.
+
+    Example: polystyle run paintings --inputs selfies --out result
+    """
+    from polystyle import api
+    from polystyle.components.support.crew import under_torchrun
+
+    values = options.setting_values(
+        assignments,
+        prior=prior,
+        aligned=aligned,
+        finder=finder,
+        skip_bad=skip_bad,
+        seed=seed,
+        device=device,
+    )
+    pictures = {"inputs": inputs or [], "target": [target] if target else [], "pool": pool or []}
+    with under_torchrun() as leading:
+        if not leading:
+            return
+        result = api.run(
+            styles, out, **pictures, preset=preset, config=config, settings=values, runner=runner
+        )
+    conclude(result, out)
+
+
+def demo(out: options.Out = "out/demo", device: options.Device = None) -> None:
+    """Run the pipeline in draft quality on the bundled styles and faces.
+
+    Example: polystyle demo --out demo
+    """
+    from matplotlib.cbook import get_sample_data
+
+    from polystyle import api
+    from polystyle.components.support.sources import DEMO
+
+    photo = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
+    values = options.setting_values(None, device=device)
+    inputs = [photo, str(DEMO / "faces")]
+    conclude(api.run(DEMO / "styles", out, inputs=inputs, preset="quick", settings=values), out)
+
+
+def settings(
+    prior: options.Prior = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Print the settings that a run would use, in the form that --config reads.
+
+    Example: polystyle settings --preset paper > paper.yaml
+    """
+    from polystyle.components.support.settings import to_yaml
+
+    typer.echo(to_yaml(options.chosen_settings(preset, config, assignments, prior=prior)), nl=False)
+
+
+def reproduce(
+    version: Annotated[str, typer.Argument(help="A number, an alias or models:/NAME/VERSION.")],
+    out: options.Out = "out/reproduced",
+    repository: Annotated[
+        str | None,
+        typer.Option(help="Where its commit is. By default here, or where it came from."),
+    ] = None,
+    name: options.Name = None,
+    config: options.Config = None,
+) -> None:
+    """Fetch a version's own pictures, train it again with its settings, and compare.
+
+    Example: polystyle reproduce champion
+    """
+    from polystyle.components.registry.gates import pairs
+    from polystyle.pipelines import reproduction
+
+    found = reproduction.reproduce(version, options.model_name(name, config), repository, out)
+    scores = found.comparison
+    rows = [
+        (
+            new.name,
+            *(
+                f"{one.means[metric]:.4f}"
+                for metric in (scores.sifid, scores.likeness)
+                for one in (old, new)
+            ),
+        )
+        for new, old in pairs(scores)
+        if old
+    ]
+    print_table(("style", "SIFID then", "now", "likeness then", "now"), rows)
+    if found.weight_gap == 0:
+        typer.echo(f"Reproduced {found.address}: every weight is identical. The result is in {out}")
+        return
+    verdict = "every score is within the review's margins" if found.agrees else "so do the scores"
+    causes = "; ".join(found.differences) or "the last bits vary between kinds of processor"
+    typer.echo(
+        f"The weights of {found.address} differ, by up to {found.weight_gap:.2g}, and {verdict}."
+    )
+    typer.echo(f"What differs: {causes}. The result is in {out}")
+    raise typer.Exit(0 if found.agrees else 1)
+
+
+def conclude(result: "RunResult", out: str) -> None:
+    out = out.rstrip("/")
+    role = "champion" if result.promoted else "candidate"
+    lines = [
+        "",
+        *(f"{metric:36} {value:.3f}" for metric, value in result.metrics["mean"].items()),
+        "",
+        f"Look at    {out}/report.html and {out}/sheet.png",
+        f"Draw with  polystyle stylize PHOTO --model {shlex.quote(f'{out}/model')} --out drawn",
+        f"Deploy     {out}/onnx/stylize.onnx",
+        f"Registered {result.address} as the {role}, in {result.store}",
+        f"Review     {result.review}: polystyle registry compare {shlex.quote(result.address)}",
+    ]
+    typer.echo("\n".join(lines))
+    if result.skipped:
+        typer.echo(
+            "\n".join(["", "Left out:", *(f"  {line}" for line in result.skipped)]), err=True
+        )
+        raise typer.Exit(1)
