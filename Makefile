@@ -1,14 +1,27 @@
 PYTHON ?= python3
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+BUILDAH ?= buildah
 BIN := .venv/bin
 INSTALLED := .venv/installed
+TOOLS := .tools/installed
 
-.PHONY: demo test lint format
+.PHONY: demo test test-stack test-image image lint format
 
 demo: $(INSTALLED)
 	$(BIN)/polystyle demo --out out/demo
 
-test: lint
-	$(BIN)/pytest
+test: lint $(TOOLS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m 'not long'
+
+test-stack: $(INSTALLED) $(TOOLS)
+	$(BIN)/pytest -m long
+
+image:
+	$(BUILDAH) bud --layers $(BUILD_FLAGS) --file infra/Containerfile --tag $(IMAGE) .
+
+test-image: image
+	BUILDAH='$(BUILDAH)' scripts/run_in_image.sh $(IMAGE)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -25,3 +38,13 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+$(TOOLS): tests/stack/tools.txt
+	@test -n '$(CONDA)' || { echo 'The tests start real servers. Install micromamba, mamba or conda to fetch them.'; exit 1; }
+	rm -rf .tools
+	$(CONDA) create --yes --quiet --prefix '$(CURDIR)/.tools' --override-channels --channel conda-forge --file $<
+	touch $@
+
+infra/.env:
+	umask 077; for name in POSTGRES_PASSWORD AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY; do \
+		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(16))')"; done > $@

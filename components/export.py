@@ -5,17 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from polystyle.components.support import deployment, face_sets, layout, parity, pictures
+from polystyle.components.support import (
+    checksums,
+    deployment,
+    face_sets,
+    layout,
+    parity,
+    pictures,
+    versions,
+)
 from polystyle.components.support.settings import ExportSettings
 from polystyle.model.graphs.writing import write_float16_graphs, write_graphs
 from polystyle.model.manifests import write_json
 from polystyle.model.pixels import to_signed
 from polystyle.model.stylizer import Stylizer
+from polystyle.model.weights import fetch
 
 
 def export(faces: Path, model: Path, onnx: Path, *, export: ExportSettings) -> dict[str, float]:
     stylizer = Stylizer.load(model)
-    write_graphs(stylizer, onnx)
+    shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, versions.code_checksum())
+    write_graphs(stylizer, onnx, fetch.home() / "traces" / checksums.of_values(*shape)[:16])
     write_json(stylizer.names, onnx / "styles.json")
     np.save(onnx / "style_weights.npy", stylizer.bank.numpy())
     three = to_signed(pictures.read_stack((list(face_sets.files(faces).values()) * 3)[:3]))

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,19 +12,51 @@ from polystyle.cli import main
 from polystyle.components.support.sources import DEMO
 from polystyle.model import hardware
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+USERS_OWN = (
+    "AWS_",
+    "KF_PIPELINES_",
+    "MLFLOW_REGISTRY_",
+    "MLFLOW_TRACKING_",
+    "POLYSTYLE_",
+    "GIT_DIR",
+)
+OURS = {
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    **{f"GIT_{who}_NAME": "tests" for who in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{who}_EMAIL": "tests@example.invalid" for who in ("AUTHOR", "COMMITTER")},
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 hardware.keep_freed_memory()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one of pytest-xdist's workers."""
+    for item in items:
+        shared = next(
+            (name for name in ("result", "stack", "stand_in") if name in item.fixturenames), None
+        )
+        item.add_marker(pytest.mark.xdist_group(shared or item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_surroundings(tmp_path_factory):
-    """Keeps the tests away from the user's registry, weights folder and encoder store."""
+    """Keeps the tests away from the user's stores, keys, weights folder and git settings."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "POLYSTYLE_WEIGHTS"):
-            patch.delenv(name, raising=False)
+        for name in [name for name in os.environ if name.startswith(USERS_OWN)]:
+            patch.delenv(name)
+        for name, value in OURS.items():
+            patch.setenv(name, value)
+        programs = [Path(sys.executable).parent, ROOT / ".tools" / "bin"]
+        patch.setenv("PATH", os.pathsep.join([*map(str, programs), os.environ["PATH"]]))
+        patch.setenv("DVC_SITE_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("dvc")))
         patch.setenv("POLYSTYLE_HOME", os.fspath(tmp_path_factory.mktemp("home")))
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield

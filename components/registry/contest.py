@@ -15,9 +15,7 @@ from polystyle.components.registry import gates, lookup
 from polystyle.components.registry.comparison import Champion, Comparison
 from polystyle.components.support import layout, pictures, scores, sheets
 from polystyle.components.support.progress import track
-from polystyle.components.support.scorers import Scorers
 from polystyle.components.support.settings import EvaluateSettings
-from polystyle.components.support.sitters import Sitters
 from polystyle.model.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
 
@@ -40,6 +38,10 @@ def compare(
 def _score(
     found: Comparison, review: Path, champion: ModelVersion, device: torch.device
 ) -> tuple[Champion, Shown]:
+    # These take seconds to import, and a first version has no use for them.
+    from polystyle.components.support.scorers import Scorers
+    from polystyle.components.support.sitters import Sitters
+
     with TemporaryDirectory() as scratch:
         stylizer = Stylizer.load(lookup.download_model(champion, Path(scratch))).to(device)
     measure = EvaluateSettings(likeness="arcface" if "arcface" in found.likeness else "dinov2")

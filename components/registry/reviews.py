@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 
-from polystyle.components.registry import card, lookup
+from polystyle.components.registry import card, contest, lookup
 from polystyle.components.registry.comparison import Comparison, place_for
 from polystyle.components.support.settings import Settings
 
@@ -27,8 +27,6 @@ def against(
         }:
             found = Comparison.load(lookup.download(client, version, place, Path(scratch)))
         else:
-            from polystyle.components.registry import contest  # it loads the scoring networks
-
             log.info("Version %s has not met this champion yet. Scoring it now.", version.version)
             review = lookup.download(client, version, "review", Path(scratch))
             earlier = Comparison.load(review / f"against-{version.tags['review.against']}")

@@ -16,7 +16,7 @@ VARIABLES = (
 SHORTEST = 8
 _IN_ADDRESS = re.compile(r"(?<=://)(?:[^\s/:@]*:\S*@|[^\s/]+@)")
 _IN_QUERY = re.compile(
-    r"(?i)(?<=[?&;])(\w*(?:password|pwd|token|signature|credential))=[^\s&;'\"]+"
+    r"(?i)(?<=[?&;])([\w-]*(?:password|pwd|token|signature|credential))=[^\s&;'\"]+"
 )
 
 

@@ -69,8 +69,8 @@ class Checks:
              "store_backend": store},
         )  # fmt: skip
         self.context.build_data_docs()
-        for unused in ("fonts", "images"):  # 4 MB that no page refers to
-            shutil.rmtree(site / "static" / unused, ignore_errors=True)
+        for ornament in ("fonts", "images"):  # 4 MB that every run would store again
+            shutil.rmtree(site / "static" / ornament, ignore_errors=True)
 
 
 def _as_text(value: object) -> object:

@@ -8,7 +8,11 @@ import jinja2
 
 def as_markdown_text(text: object) -> str:
     """Text that no Markdown reader takes for a link, a tag, a table's edge or a new line."""
-    return re.sub(r"[^\w ,.;%'-]|_|(?<=www)\.", lambda found: f"&#{ord(found[0])};", str(text))
+    return re.sub(
+        r"[^\w ,.;%'-]|_|^[ -]|(?<=www)\.|(?<=\d)\.(?= )",
+        lambda found: f"&#{ord(found[0])};",
+        str(text),
+    )
 
 
 _templates = jinja2.Environment(

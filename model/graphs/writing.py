@@ -1,21 +1,17 @@
 """Writing a model as ONNX graphs."""
 
-import logging
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
 import torch
-from onnxscript import ir
 from torch import Tensor, nn
 
 from polystyle.model.graphs.float16 import to_float16
+from polystyle.model.graphs.tracing import export
 from polystyle.model.networks.detail_encoder import ROW_32, ROW_64
 from polystyle.model.stylizer import Stylizer
 
-OPSET = 18
 DETAIL_NAMES = {ROW_32: "detail_coarse", ROW_64: "detail_fine"}
 
 
@@ -41,16 +37,31 @@ class _Generator(nn.Module):
 
 
 @torch.no_grad()
-def write_graphs(stylizer: Stylizer, folder: Path) -> None:
-    """`stylize.onnx`, and its two halves `encoder.onnx` and `generator.onnx`."""
+def write_graphs(stylizer: Stylizer, folder: Path, traces: Path) -> None:
+    """`stylize.onnx`, and its two halves `encoder.onnx` and `generator.onnx`.
+
+    `traces` is a folder for this architecture and this code alone.
+    """
     size = stylizer.backbone.size
     # An example batch of 1 would be taken as fixed.
     image = torch.zeros(2, 3, size, size)
     w_plus, detail = stylizer.encode(image)
     code = {"w_plus": w_plus, **{DETAIL_NAMES[row]: maps for row, maps in detail.items()}}
-    _export(_Encoder(stylizer), {"image": image}, list(code), folder / "encoder.onnx")
+    export(
+        _Encoder(stylizer),
+        {"image": image},
+        list(code),
+        traces / "encoder",
+        folder / "encoder.onnx",
+    )
     inputs = {"style_weights": stylizer.bank[[0, 0]], **code}
-    _export(_Generator(stylizer, list(detail)), inputs, ["stylized"], folder / "generator.onnx")
+    export(
+        _Generator(stylizer, list(detail)),
+        inputs,
+        ["stylized"],
+        traces / "generator",
+        folder / "generator.onnx",
+    )
     _join(folder, stylizer.bank, ".onnx")
 
 
@@ -85,41 +96,3 @@ def _join(folder: Path, bank: Tensor, suffix: str) -> None:
     del graph.output[:], graph.value_info[:]
     graph.output.extend(generator.output)
     onnx.save(whole, folder / f"stylize{suffix}")
-
-
-def _export(
-    network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str], path: Path
-) -> None:
-    shapes, batch = torch.export.ShapesCollection(), torch.export.Dim.DYNAMIC
-    for tensor in inputs.values():
-        shapes[tensor] = {0: batch}
-    arguments = tuple(inputs.values())
-    with _quiet():
-        program = torch.onnx.export(
-            network.eval(),
-            arguments,
-            input_names=list(inputs),
-            output_names=outputs,
-            dynamic_shapes=shapes.dynamic_shapes(network, arguments),
-            opset_version=OPSET,
-            verbose=False,
-        )
-    assert program is not None
-    graph = program.model.graph
-    for value in (*graph.inputs, *graph.outputs):
-        assert value.shape is not None
-        value.shape = ir.Shape(["batch", *value.shape[1:]])
-    for node in graph:
-        node.metadata_props.clear()  # stack traces, with this machine's paths in them
-    program.save(path, external_data=False)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter warns about its own internals, which no user can act on."""
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(logging.NOTSET)

@@ -12,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 from polystyle.components.support.credentials import without_credentials
+from polystyle.components.support.startup import collect_less
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.files import copy_into_place
 from polystyle.pipelines.steps import ARTIFACTS, BY_NAME, GIVEN, STEPS
@@ -35,6 +36,7 @@ def _say(level: str, text: str) -> None:
 
 
 def run(task: str, values: Values, *step: str) -> Any:
+    collect_less()
     logging.getLogger().setLevel(logging.WARNING)  # KFP turns every library's chatter on
     ours = logging.getLogger("polystyle")
     ours.handlers, ours.propagate = [_Handler()], False

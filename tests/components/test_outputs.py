@@ -68,11 +68,11 @@ def test_a_run_does_not_replace_a_prior_or_a_run_in_progress(tmp_path):
 
 def test_only_pictures_that_we_made_are_replaced(tmp_path):
     black, white = (png_bytes(Image.new("RGB", (2, 2), colour)) for colour in ("black", "white"))
-    write_files({tmp_path / "ours.png": black})
-    write_files({tmp_path / "ours.png": white})
+    write_files(tmp_path, {"ours.png": black})
+    write_files(tmp_path, {"ours.png": white})
     Image.new("RGB", (2, 2), "red").save(tmp_path / "theirs.png")
     with pytest.raises(PictureError, match=r"theirs\.png"):
-        write_files({tmp_path / "ours.png": black, tmp_path / "theirs.png": black})
+        write_files(tmp_path, {"ours.png": black, "theirs.png": black})
     assert (tmp_path / "ours.png").read_bytes() == white
     assert Image.open(tmp_path / "theirs.png").getpixel((0, 0)) == (255, 0, 0)
 
@@ -81,5 +81,5 @@ def test_an_unfinished_result_never_displaces_a_whole_one(tmp_path):
     produce(tmp_path, {"model/a": "whole"})
     with output_folder(tmp_path, "run") as folder:
         (folder.staging / "b").write_text("unfinished")
-        kept = folder.keep_unfinished()
+        kept = folder.keep_unfinished("label")
     assert contents(tmp_path) == {"model/a": "whole", f"{kept.name}/b": "unfinished"}

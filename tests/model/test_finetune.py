@@ -5,6 +5,7 @@ import torch
 
 from polystyle.components.support.pictures import read_stack
 from polystyle.model import prior
+from polystyle.model.finetune import progress
 from polystyle.model.finetune.loop import train_styles
 from polystyle.model.finetune.probes import Probes
 from polystyle.model.finetune.recipe import RECIPES
@@ -25,13 +26,13 @@ def references(demo):
     )
 
 
-def train(references, recipe, device="cpu", **changes):
-    mini, history = prior.load("mini").to(torch.device(device)), []
+def train(references, recipe, device="cpu", checkpoint=None, report=lambda *_: None, **changes):
+    mini = prior.load("mini").to(torch.device(device))
     generator = mini.backbone.generator
     s = generator.to_s(mini.backbone.encoder(to_signed(references.to(device))))
-    styles = train_styles(
+    styles, history = train_styles(
         mini, references, MixingSet.make(generator, s, 8, 0), Vgg.read(fetch.fetch(records.VGG16)).to(device),
-        replace(RECIPES[recipe], **changes), seed=0, report=lambda _, __, losses: history.append(losses),
+        replace(RECIPES[recipe], **changes), seed=0, report=report, checkpoint=checkpoint,
     )  # fmt: skip
     return Stylizer(mini.backbone, mini.card, ["ink", "oil"], styles), history
 
@@ -74,6 +75,30 @@ def test_likeness_learns_and_touches_only_layers_above_the_detail_path(
     assert changed_weights(stylizer) == {
         f"generator.convs.{index}.conv.weight" for index in range(6, 12)
     }
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("recipe", ["paper", "likeness"])
+def test_a_broken_training_resumes_to_the_same_weights(
+    references, recipe, device, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(progress, "WORK_PER_SAVE", 0)
+    steps = []
+
+    def break_after_two(done, *_):
+        steps.append(done)
+        if done == 2:
+            raise KeyboardInterrupt
+
+    same = {"steps": 4, "contextual_size": 64}
+    with pytest.raises(KeyboardInterrupt):
+        train(references, recipe, device, tmp_path / "state", break_after_two, **same)
+    resumed, history = train(
+        references, recipe, device, tmp_path / "state", break_after_two, **same
+    )
+    unbroken, whole_history = train(references, recipe, device, **same)
+    assert (steps, history) == ([1, 2, 3, 4], whole_history)
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
 
 def test_a_mixed_code_keeps_the_references_coarse_rows_and_draws_the_rest():

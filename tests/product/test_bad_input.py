@@ -5,14 +5,19 @@ import socket
 
 import numpy as np
 import pytest
+import torch
 from mlflow import MlflowClient
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageOps
 from safetensors.torch import load_file
 
 import polystyle
+from polystyle.components.mix import check_mixing_set
 from polystyle.components.support import catalogue
 from polystyle.components.support.settings import resolve
+from polystyle.components.support.sources import Sources
 from polystyle.components.validate import validate
+from polystyle.model import prior
+from polystyle.model.mixing import MixingSet
 
 BUILTIN = ("--finder", "builtin")
 ONE_STEP = (*BUILTIN, "--set", "finetune.steps=1", "--set", "register.name=faults")
@@ -51,7 +56,7 @@ def test_all_bad_references_are_listed_at_once_before_training(cli, mixed_bag, t
 def test_skip_bad_goes_on_with_the_rest(cli, mixed_bag, faces, tmp_path):
     out = tmp_path / "out"
     status, said = cli(
-        "run", mixed_bag, "--inputs", faces[0], tmp_path / "gone.jpg", "--pool", *faces, "--out", out,
+        "run", mixed_bag, "--inputs", faces[0], tmp_path / "gone.jpg", "--pool", *faces[1:], "--out", out,
         "--skip-bad", *BUILTIN, "--set", "finetune.steps=2", "--set", "register.name=skipping",
     )  # fmt: skip
     assert (status, "gone.jpg" in said, "models:/skipping/1" in said) == (1, True, True)
@@ -59,16 +64,57 @@ def test_skip_bad_goes_on_with_the_rest(cli, mixed_bag, faces, tmp_path):
     assert "letter.jpg" in (out / "report.html").read_text(encoding="utf-8")
 
 
+def checked(folder, **addresses):
+    settings = resolve(values={"align.finder": "builtin"})
+    Sources(folder, {kind: list(map(str, paths)) for kind, paths in addresses.items()}).save()
+    validate(
+        folder, folder, folder, prior="mini", align=settings.align, validation=settings.validation
+    )
+    return catalogue.load(folder)
+
+
+def test_evaluation_faces_that_are_trained_on_are_left_out(styles, faces, photo, tmp_path):
+    """One is a reference, mirrored and dimmed. One is in the pool, cropped and in grey."""
+    reference = Image.open(styles / "oil.JPG")
+    ImageEnhance.Brightness(ImageOps.mirror(reference)).enhance(0.8).save(tmp_path / "mirrored.jpg")
+    hostile = tmp_path / "<img src=x onerror=alert(1)> $x {{7*7}}.png"
+    Image.open(photo).crop((60, 20, 460, 480)).resize((300, 345)).convert("L").save(hostile)
+    inputs = [photo, tmp_path / "mirrored.jpg", *faces[:2]]
+    entries = checked(tmp_path, styles=[styles], inputs=inputs, pool=[hostile, faces[2]])
+    leaks = {entry.name: entry.problem for entry in entries if entry.problem}
+    assert leaks.keys() == {"grace_hopper", "mirrored"}
+    assert hostile.name in leaks["grace_hopper"]
+    assert "oil.JPG" in leaks["mirrored"]
+    pages = "".join(page.read_text() for page in (tmp_path / "docs").rglob("*.html"))
+    assert "onerror=alert" in pages
+    assert "<img src=x" not in pages
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda mixing: mixing.kept[3][1].fill_(float("nan")), "'b': its code is not finite"),
+        (lambda mixing: mixing.kept[3][0].mul_(1e4), "'a': its code lies"),
+        (
+            lambda mixing: [row[2].copy_(row[5]) for row in mixing.drawn],
+            "draw 3: its code is the same",
+        ),
+    ],
+)
+def test_a_damaged_mixing_set_is_refused(spoil, cause, tmp_path):
+    generator = prior.load("mini").backbone.generator
+    mixing = MixingSet.make(generator, generator.to_s(generator.map(torch.randn(2, 128))), 8, 0)
+    spoil(mixing)
+    with pytest.raises(polystyle.PolystyleError, match=cause):
+        check_mixing_set(mixing, generator, ["a", "b"], 8, tmp_path)
+
+
 def test_a_landmark_file_rescues_a_picture_and_changes_its_data_version(faces, tmp_path):
     Image.new("RGB", (300, 300), "teal").save(tmp_path / "wall.png")
-    settings, seen = resolve(values={"align.finder": "builtin"}), []
+    seen = []
     for box in ("[90, 80, 200, 220]", "[95, 80, 205, 220]"):
         (tmp_path / "wall.face.yaml").write_text(f"box: {box}")
-        validate(
-            [tmp_path / "wall.png"], faces[:1], [], [], tmp_path,
-            prior="mini", align=settings.align, validation=settings.validation,
-        )  # fmt: skip
-        seen.append(catalogue.load(tmp_path)[0])
+        seen.append(checked(tmp_path, styles=[tmp_path / "wall.png"], inputs=faces[:1])[0])
     assert seen[0].framed_by == "landmark file"
     assert seen[1].frame[0] - seen[0].frame[0] == 5
     assert seen[0].sha256 != seen[1].sha256

@@ -11,23 +11,25 @@ import zipfile
 from pathlib import Path
 
 from polystyle.components.support.settings import Settings
-from polystyle.pipelines.steps import ARTIFACTS, SOURCES, STEPS
+from polystyle.pipelines.steps import ARTIFACTS, GIVEN, STEPS
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_the_step_table_matches_the_functions_and_is_in_order():
-    made = set(SOURCES)
+    made = set(GIVEN)
     for step in STEPS:
         assert list(inspect.signature(step.function()).parameters) == [
             *step.inputs,
             *step.outputs,
             *step.settings,
+            *["shard"] * step.sharded,
+            *["checkpoints"] * step.resumes,
         ]
         assert made.issuperset(step.inputs)
-        assert all(name == "settings" or hasattr(Settings(), name) for name in step.settings)
+        assert all(hasattr(Settings(), name) for name in step.settings)
         made.update(step.outputs)
-    assert made == {*SOURCES, *ARTIFACTS}
+    assert made == {*GIVEN, *ARTIFACTS}
 
 
 def test_help_loads_no_heavy_library():

@@ -4,8 +4,9 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from mlflow import MlflowClient
+from mlflow import MlflowClient, pyfunc
 from safetensors.torch import load_file
 
 import polystyle
@@ -43,11 +44,20 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
     client = MlflowClient(result.store, result.store)
     run_id = client.get_model_version_by_alias("large", "candidate").run_id
     stored = [
-        a.file_size
+        a.file_size or 0
         for part in ("model", "onnx")
         for a in client.list_artifacts(run_id, f"version/{part}")
     ]
-    assert sum(stored) < 300e6  # no copy of the encoder
+    assert sum(stored) < 350e6  # the generator three times over, and no copy of the encoder
+    parity = json.loads((result.folder / "onnx" / "parity.json").read_bytes())
+    assert parity["float16_max_error"]["oil"] < 0.05
+
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", result.store)
+        served = pyfunc.load_model(result.address)
+    inputs = {"image": np.zeros((1, 3, 1024, 1024), np.float32), "style": np.array([0])}
+    assert served.predict(inputs)["stylized"].shape == (1, 3, 1024, 1024)
+    del served
 
     shutil.rmtree(prior)
     assert polystyle.load(result.address).stylize(faces[0], aligned=True).size == (1024, 1024)

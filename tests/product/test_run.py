@@ -1,8 +1,11 @@
 """What one run leaves behind."""
 
 import json
+import os
 import shutil
+import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -11,7 +14,8 @@ from mlflow import MlflowClient
 from PIL import Image
 
 import polystyle
-from polystyle.components import export, finetune, mix
+from polystyle.components import mix
+from polystyle.components.support import parity
 from polystyle.components.support.pictures import read_stack
 from polystyle.components.support.settings import resolve
 from polystyle.model.pixels import to_signed
@@ -78,11 +82,11 @@ def test_a_graph_that_differs_fails_the_check(result, faces):
     stylizer = Stylizer.load(result.folder / "model")
     stylizer.bank[1] *= 1.02
     with pytest.raises(polystyle.PolystyleError, match="differently from PyTorch"):
-        export.check_parity(stylizer, result.folder / "onnx", to_signed(read_stack(faces)), 2e-3)
+        parity.check_parity(stylizer, result.folder / "onnx", to_signed(read_stack(faces)), 2e-3)
 
 
 def test_no_stored_model_names_a_path_of_this_machine(result):
-    for file in (*(result.folder / "onnx").iterdir(), *(result.folder / "model").iterdir()):
+    for file in (*(result.folder / "onnx").glob("*.*"), *(result.folder / "model").iterdir()):
         assert b"site-packages" not in file.read_bytes()
         assert str(result.folder.parent).encode() not in file.read_bytes()
 
@@ -143,25 +147,62 @@ def test_the_report_stands_alone_and_shows_names_as_text(result, names):
     assert "b" not in page.tags
 
 
-def retrain(result, folder, **values):
-    settings = resolve(config=result.folder / "params.yaml", values=values)
-    shared = {"prior": "mini", "seed": settings.seed, "torch_device": settings.torch_device}
-    aligned, inverted = result.folder / "steps" / "align", result.folder / "steps" / "invert"
-    mix.mix(aligned, inverted, folder, **shared, mix=settings.mix)
-    finetune.finetune(
-        aligned, folder, folder / "model", folder, **shared, finetune=settings.finetune
+def test_another_seed_gives_another_mixing_set(result, tmp_path):
+    steps, made = result.folder / "steps", []
+    for seed in (0, 1):
+        mix.mix(
+            steps / "align" / "styles", steps / "invert", tmp_path, tmp_path,
+            prior="mini", seed=seed, torch_device=resolve().torch_device, mix=resolve().mix,
+        )  # fmt: skip
+        made.append((tmp_path / "mixing.safetensors").read_bytes())
+    assert made[0] == (steps / "mix" / "mixing.safetensors").read_bytes() != made[1]
+
+
+def test_the_data_docs_cover_every_suite_and_are_logged(result):
+    client = MlflowClient(result.store, result.store)
+    run_id = client.get_model_version("polystyle", result.address.rpartition("/")[2]).run_id
+    logged = Path(client.download_artifacts(run_id, "data-checks"))
+    assert len(list(logged.glob("*/docs/index.html"))) == 2
+    covered = {page.parents[2].name for page in logged.glob("*/docs/validations/*/*/*/*.html")}
+    assert covered == {"pictures", "references", "faces", "mixing"}
+
+
+def test_the_float16_graph_draws_nearly_the_same(result, faces):
+    inputs = {
+        "image": to_signed(read_stack(faces[:2])).contiguous().numpy(),
+        "style": np.array([1, 0]),
+    }
+    full, half = (
+        onnxruntime.InferenceSession(result.folder / "onnx" / name).run(None, inputs)[0]
+        for name in ("stylize.onnx", "stylize.fp16.onnx")
     )
-    return [(folder / name).read_bytes() for name in ("mixing.safetensors", "model/model.json")]
+    assert 0 < np.abs(full - half).max() < 2 / 255
 
 
-def test_the_same_seed_gives_the_same_mixing_set_and_model(result, tmp_path):
-    """model.json holds the checksums of all the weights."""
-    first = [
-        (result.folder / name).read_bytes()
-        for name in ("steps/mix/mixing.safetensors", "model/model.json")
-    ]
-    assert retrain(result, tmp_path / "same") == first
-    assert retrain(result, tmp_path / "other", **{"seed": 1, "finetune.steps": 1})[0] != first[0]
+def test_the_profiles_and_triton_describe_the_graphs(result, tmp_path, monkeypatch):
+    folder = shutil.copytree(result.folder / "onnx", tmp_path / "onnx")
+    (tmp_path / "trtexec").write_text('#!/bin/sh\necho "$@"\n')  # it only repeats what it is asked
+    (tmp_path / "trtexec").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    calls = subprocess.check_output(folder / "build_engines.sh", text=True).splitlines()
+    assert len(calls) == 3
+    for call in calls:
+        flags = dict(word[2:].partition("=")[::2] for word in call.split())
+        shapes = dict(one.split(":") for one in flags["optShapes"].split(","))
+        inputs = {
+            name: np.zeros(
+                list(map(int, shape.split("x"))), np.int64 if name == "style" else np.float32
+            )
+            for name, shape in shapes.items()
+        }
+        assert len(onnxruntime.InferenceSession(folder / flags["onnx"]).run(None, inputs)[0]) == 4
+        assert (folder / flags["saveEngine"]).parent.is_dir()
+    served = folder / "triton" / "stylize"
+    assert (served / "1" / "model.onnx").read_bytes() == (folder / "stylize.onnx").read_bytes()
+    assert (
+        '"image", data_type: TYPE_FP32, dims: [3, 256, 256]'
+        in (served / "config.pbtxt").read_text()
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import typer
 from polystyle.cli import pictures, pipeline, priors, registry, runs, weights
 from polystyle.cli.options import SpreadingCommand
 from polystyle.components.support.credentials import without_credentials
+from polystyle.components.support.startup import collect_less
 from polystyle.model.errors import PolystyleError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -53,6 +54,7 @@ class _ConsoleHandler(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    collect_less()
     log = logging.getLogger("polystyle")
     log.handlers, log.propagate = [_ConsoleHandler()], False
     log.setLevel(logging.INFO)

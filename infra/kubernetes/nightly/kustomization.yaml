@@ -1,0 +1,4 @@
+# Scheduled runs without Kubeflow.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../volume, cronjob.yaml]

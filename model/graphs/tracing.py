@@ -1,0 +1,83 @@
+"""From a PyTorch network to an ONNX file.
+
+Tracing takes half a minute and depends only on the network's shape. So the trace is kept, with the
+weights left out as inputs, and each export only fills them in.
+"""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import onnx
+import torch
+from onnxscript import ir, optimizer
+from torch import Tensor, nn
+
+from polystyle.model.files import write_whole
+
+OPSET = 18
+FOLDED_SIZE = 2**24  # the most numbers in a constant that is worked out now
+
+
+def export(
+    network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str], trace: Path, path: Path
+) -> None:
+    """`trace` is made if it is missing. Its name must change with the network's code and shapes."""
+    with _quiet():
+        if trace.exists():
+            traced = trace.read_bytes()
+        else:
+            traced = ir.to_proto(_trace(network, inputs, outputs)).SerializeToString()
+            with suppress(OSError):  # it only saves time
+                write_whole(trace, traced)
+        model, weights = ir.from_proto(onnx.load_from_string(traced)), network.state_dict()
+        for value in [value for value in model.graph.inputs if value.name not in inputs]:
+            model.graph.inputs.remove(value)
+            value.const_value = ir.tensor(weights[str(value.name)].contiguous().numpy())
+            model.graph.register_initializer(value)
+        optimizer.fold_constants(model, input_size_limit=FOLDED_SIZE, output_size_limit=FOLDED_SIZE)
+        optimizer.remove_unused_nodes(model)
+    ir.save(model, path)
+
+
+def _trace(network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str]) -> ir.Model:
+    shapes, batch = torch.export.ShapesCollection(), torch.export.Dim.DYNAMIC
+    for tensor in inputs.values():
+        shapes[tensor] = {0: batch}
+    arguments = tuple(inputs.values())
+    program = torch.onnx.export(
+        network.eval(),
+        arguments,
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_shapes=shapes.dynamic_shapes(network, arguments),
+        opset_version=OPSET,
+        optimize=False,
+        verbose=False,
+    )
+    assert program is not None
+    graph = program.model.graph
+    for name in filter(graph.initializers.__contains__, network.state_dict()):
+        weight = graph.initializers.pop(name)
+        weight.const_value = None
+        graph.inputs.extend([weight] if weight.uses() else [])
+    program.optimize()
+    for value in (*graph.inputs[: len(inputs)], *graph.outputs):
+        assert value.shape is not None
+        value.shape = ir.Shape(["batch", *value.shape[1:]])
+    for node in graph:
+        node.metadata_props.clear()  # stack traces, with this machine's paths in them
+    return program.model
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter warns about its own internals, which no user can act on."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,61 @@
+"""Calling programs as a user would, and the small projects that they work on."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+import polystyle
+from polystyle.components.support.sources import DEMO
+
+ROOT = Path(__file__).resolve().parents[2]
+FACES = sorted((DEMO / "faces").iterdir())
+# The demo's pictures are aligned already, and its faces hold one with dark skin.
+BRIEF = {
+    "finetune.steps": 4,
+    "align.aligned": True,
+    "review.skin_min_faces": 1,
+    "review.skin_margin": 0.5,
+}
+
+
+def call(*arguments, cwd=None, status=0):
+    """All that the program said."""
+    done = subprocess.run(
+        list(map(str, arguments)), cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+        check=False,
+    )  # fmt: skip
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def as_flags(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def set_params(project, settings):
+    params = yaml.safe_load((project / "params.yaml").read_bytes())
+    for key, value in settings.items():
+        section, _, name = key.rpartition(".")
+        (params[section] if section else params)[name] = value
+    (project / "params.yaml").write_text(yaml.safe_dump(params))
+
+
+def copy_styles(folder, *names):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        shutil.copy(DEMO / "styles" / f"{name}.jpg", folder)
+    return folder
+
+
+def weights(folder):
+    """model.json holds the checksums of all the weights."""
+    return (Path(folder) / "model" / "model.json").read_bytes()
+
+
+def drawn_by(model):
+    """One face in each of the model's styles."""
+    pictures = polystyle.load(model).stylize_all(FACES[0], aligned=True)
+    return {name: np.asarray(picture).tobytes() for name, picture in pictures.items()}
