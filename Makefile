@@ -1,5 +1,5 @@
 PYTHON ?= python3
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 BUILDAH ?= buildah
 BIN := .venv/bin

@@ -23,9 +23,7 @@ USERS_OWN = (
     "GIT_DIR",
 )
 OURS = {
-    "AWS_CONFIG_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
-    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "GIT_CONFIG_GLOBAL": os.devnull,
     **{f"GIT_{who}_NAME": "tests" for who in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{who}_EMAIL": "tests@example.invalid" for who in ("AUTHOR", "COMMITTER")},
@@ -54,6 +52,9 @@ def own_surroundings(tmp_path_factory):
             patch.delenv(name)
         for name, value in OURS.items():
             patch.setenv(name, value)
+        (empty := tmp_path_factory.mktemp("aws") / "config").touch()
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.fspath(empty))
         programs = [Path(sys.executable).parent, ROOT / ".tools" / "bin"]
         patch.setenv("PATH", os.pathsep.join([*map(str, programs), os.environ["PATH"]]))
         patch.setenv("DVC_SITE_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("dvc")))

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from polystyle.components.registry import card, contest, lookup
 from polystyle.components.registry.comparison import Comparison, place_for
@@ -21,10 +22,11 @@ def against(
     if "review.against" not in version.tags:
         return None
     place = f"review/{place_for(champion and int(champion.version))}"
+    # Not through the client, which remembers where a run's files were before a project moved.
+    address = client.get_run(version.run_id).info.artifact_uri
+    stored = get_artifact_repository(address, tracking_uri=client.tracking_uri)
     with TemporaryDirectory() as scratch:
-        if f"{place}/comparison.json" in {
-            a.path for a in client.list_artifacts(version.run_id, place)
-        }:
+        if f"{place}/comparison.json" in {one.path for one in stored.list_artifacts(place)}:
             found = Comparison.load(lookup.download(client, version, place, Path(scratch)))
         else:
             log.info("Version %s has not met this champion yet. Scoring it now.", version.version)
@@ -33,7 +35,7 @@ def against(
             found = contest.compare(earlier, review, champion, Settings().torch_device)
             # The comparison goes last: it is what says that the folder is whole.
             for file in sorted((review / found.place).iterdir(), reverse=True):
-                client.log_artifact(version.run_id, str(file), place)
+                stored.log_artifact(str(file), place)
     return found
 
 

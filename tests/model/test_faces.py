@@ -59,10 +59,13 @@ def test_the_frame_of_a_moved_face_is_found_within_two_pixels(finder, shared):
     assert errors["eyes and mouth, px"] < 2
 
 
-def test_styles_are_found(finder, shared):
+@pytest.mark.parametrize("every", [5, pytest.param(1, marks=pytest.mark.long)])
+def test_styles_are_found(finder, shared, every):
     folder = shared / "data" / "styles"
     with (folder / "index.csv").open(encoding="utf-8") as index:
-        rows = list(csv.DictReader(index))
+        rows = [
+            r for n, r in enumerate(csv.DictReader(index)) if r["core12"] == "1" or n % every == 0
+        ]
     missed = [row for row in rows if not finder.find(read_picture(folder / row["file"]))]
     assert not [row["file"] for row in missed if row["core12"] == "1"]
     assert 1 - len(missed) / len(rows) >= {"builtin": 0.85, "yunet": 0.97}[finder.name]

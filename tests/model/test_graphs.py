@@ -61,5 +61,6 @@ def test_demodulation_does_not_overflow_in_float16_and_an_overflow_would_show(tr
     ],
 )
 def test_what_tensorrt_does_not_document_is_named(opset, body, found):
-    text = f'<ir_version: 9, opset_import: ["" : {opset}]> g (float[2, 2] x, int64[2] axes) => (float y) {{ {body} }}'
+    header = f'<ir_version: 9, opset_import: ["" : {opset}]>'
+    text = f"{header} g (float[2, 2] x, int64[2] axes) => (float y) {{ {body} }}"
     assert list(tensorrt.obstacles(parser.parse_model(text))) == found

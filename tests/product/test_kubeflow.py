@@ -40,7 +40,10 @@ def test_the_spec_has_each_step_in_one_image_with_its_resources(cli, tmp_path, m
 
     pods = {name[5:]: one["container"] for name, one in spec["deploymentSpec"]["executors"].items()}
     assert {pod["image"] for pod in pods.values()} == {IMAGE}
-    gpus = {name: pod["resources"].get("resourceCount") for name, pod in pods.items()}
+    gpus = {
+        name: pod["resources"].get("accelerator", {}).get("resourceCount")
+        for name, pod in pods.items()
+    }
     assert {name: n for name, n in gpus.items() if n} == {
         "finetune": "4",
         "evaluate": "1",

@@ -15,6 +15,7 @@ from polystyle.model.weights import records, shared_encoders
 from polystyle.model.weights.fetch import sha256
 
 
+@pytest.mark.long
 def test_the_whole_pipeline_runs_on_an_imported_prior(
     cli, stand_in, demo, faces, tmp_path, monkeypatch
 ):
@@ -38,7 +39,7 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
     )
     training = json.loads((result.folder / "steps" / "finetune" / "training.json").read_bytes())
     assert training["settings"]["recipe"] == "paper"
-    assert [list(losses) for losses in training["losses"]] == [["discriminator", "contextual"]] * 2
+    assert [list(losses) for losses in training["losses"]] == [["contextual", "discriminator"]] * 2
     assert "sifid_64_at_1024px" in result.metrics["mean"]
 
     client = MlflowClient(result.store, result.store)

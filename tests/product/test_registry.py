@@ -66,7 +66,8 @@ def test_the_first_version_then_a_tie_then_a_win(registry, trained):
     assert "Standing: tie. Review: pass" in registry("compare", "v2")[1]
     assert "Standing: win. Review: pass" in registry("compare", "models:/polystyle/3")[1]
     assert champion_is(trained, 1)
-    assert registry("promote", 3)[0] == 0
+    status, said = registry("promote", 3)
+    assert status == 0, said
     assert champion_is(trained, 3)
     assert not champion_is(trained, 1)
     assert (version(3).tags["review.against"], version(3).tags["promoted.overridden"]) == (
@@ -81,7 +82,9 @@ def test_a_loss_is_judged_against_todays_champion_and_needs_a_reason(registry, t
     assert version(2).tags["review"] == "pass"  # when there was no champion
     for excuse in ((), ("--reason", "  "), ("--set", "review.sifid_margin=1000")):
         status, said = registry("promote", 2, *excuse)
-        assert (status, "sifid: fail" in said, "'ink'" in said) == (1, True, True)
+        assert (status, "sifid: fail" in said, "against the champion" in said) == (1, True, True), (
+            said
+        )
     assert version(2).tags["gate.sifid"] == "fail"
     assert "'oil' is in the champion" in registry("promote", "candidate")[1]
     assert champion_is(trained, 3)

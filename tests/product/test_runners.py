@@ -85,7 +85,7 @@ def test_dvc_yaml_is_the_step_table():
 
 def test_a_stages_listing_holds_all_that_it_really_imports():
     modules = ["polystyle.components.finetune", dvc_stages.__name__]
-    script = f"import sys, {', '.join(modules)}; print(*(m for m in sys.modules if m.startswith('polystyle.')))"
+    script = f"import sys, {', '.join(modules)}; print(*(m for m in sys.modules if m[:10] == 'polystyle.'))"
     listed = {line.split()[0] for line in code_listing.listing(modules)}
     for module in call(sys.executable, "-c", script).split():
         path = module.removeprefix("polystyle.").replace(".", "/")

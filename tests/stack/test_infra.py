@@ -60,9 +60,10 @@ def kubectl(tmp_path):
     store = ["etcd", f"--data-dir={tmp_path / 'etcd'}", f"--listen-client-urls={etcd}"]
     store += [f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}"]
     api = [
-        "kube-apiserver", f"--etcd-servers={etcd}", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+        "kube-apiserver", f"--etcd-servers={etcd}", "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1", "--service-account-issuer=local",
         "--endpoint-reconciler-type=none", f"--secure-port={port}", f"--cert-dir={tmp_path}",
-        f"--token-auth-file={tmp_path / 'tokens'}", "--authorization-mode=RBAC", "--service-account-issuer=local",
+        f"--token-auth-file={tmp_path / 'tokens'}", "--authorization-mode=RBAC",
         f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}",
         "--service-cluster-ip-range=10.0.0.0/24",
     ]  # fmt: skip
