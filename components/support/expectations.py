@@ -2,7 +2,9 @@
 
 import html
 import json
+import logging
 import shutil
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +18,18 @@ from polystyle.model.errors import PolystyleError
 from polystyle.model.manifests import write_json
 
 Rows = Sequence[Mapping[str, Any]]
+
+
+def _raise_what_it_caught(record: logging.LogRecord) -> bool:
+    """On a full disk the site builder would log a traceback, and go on with pages missing."""
+    if record.levelno >= logging.ERROR and (error := sys.exception()):
+        raise error
+    return True
+
+
+logging.getLogger("great_expectations.render.renderer.site_builder").addFilter(
+    _raise_what_it_caught
+)
 
 
 class Breach(NamedTuple):

@@ -28,6 +28,7 @@ for _name, _value in {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "ORT_DISABLE_TELEMETRY": "1",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # it would print the address's password too
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",  # by default a server that is down takes minutes to notice
 }.items():
     os.environ.setdefault(_name, _value)

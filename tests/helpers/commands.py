@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from PIL import Image
 
 import polystyle
 from polystyle.components.support.sources import DEMO
@@ -59,3 +60,17 @@ def drawn_by(model):
     """One face in each of the model's styles."""
     pictures = polystyle.load(model).stylize_all(FACES[0], aligned=True)
     return {name: np.asarray(picture).tobytes() for name, picture in pictures.items()}
+
+
+def nearest_reference(pixels):
+    """Which of the demo's styles has this drawing's colours."""
+
+    def colours(values):
+        return np.quantile(values.reshape(-1, 3), [0.1, 0.5, 0.9], axis=0)
+
+    own = colours(np.frombuffer(pixels, np.uint8))
+    gaps = {
+        name: np.abs(own - colours(np.asarray(Image.open(DEMO / "styles" / f"{name}.jpg")))).sum()
+        for name in ("chalk", "ink", "oil")
+    }
+    return min(gaps, key=gaps.get)

@@ -60,7 +60,7 @@ def registered_whole(name, unbroken):
     return len(versions)
 
 
-@pytest.mark.parametrize(("seed", "store"), enumerate(["server", "file", "server", "file"]))
+@pytest.mark.parametrize(("seed", "store"), list(enumerate(["server", "file"] * 2)))
 def test_a_run_is_killed_at_five_random_moments(team, unbroken, monkeypatch, seed, store):
     if store == "file":
         monkeypatch.delenv("MLFLOW_TRACKING_URI")
@@ -125,7 +125,7 @@ def test_a_server_stops_midway(team, unbroken, server, step):
     said += run.communicate()[0]
     getattr(team, server).start().wait()
     assert (run.returncode, "will resume" in said, "Traceback" in said) == (1, True, False), said
-    assert not [secret for secret in team.secrets.values() if secret in said]
+    assert not [secret for secret in team.secrets.values() if secret in said], said
     assert registered_whole(name, unbroken) == 0
     assert "finetune: done before" in call(*arguments)
     assert (registered_whole(name, unbroken), drawn_by(f"s3://results/{name}")) == (

@@ -43,7 +43,7 @@ def test_a_versions_page_shows_the_verdicts_the_sheet_and_the_card(team, cli, tm
             f"{NAME}: SIFID",
         ):
             expect(page.get_by_text(text).first).to_be_visible()
-        sheet = page.get_by_alt_text("side by side")
+        sheet = page.locator("img[src*=side_by_side]")
         expect(sheet).to_have_js_property("complete", True)
         assert sheet.evaluate("image => image.naturalWidth") > 3 * 160
         assert page.locator("img[src=x]").count() == 0

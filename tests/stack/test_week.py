@@ -3,15 +3,13 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from polystyle.components.registry import lookup
 from polystyle.components.support import tracking
 from polystyle.components.support.sources import DEMO
 
-from commands import BRIEF, ROOT, call, copy_styles, drawn_by, set_params
+from commands import BRIEF, ROOT, call, copy_styles, drawn_by, nearest_reference, set_params
 
 
 def start_project(folder, settings):
@@ -36,20 +34,6 @@ def push(project, pictures=True):
     call("git", "add", "--all", cwd=project)
     call("git", "commit", "--allow-empty", "--message", "Change the styles", cwd=project)
     call("git", "push", "origin", "HEAD:main", cwd=project)
-
-
-def nearest_reference(pixels):
-    """Which of the demo's styles has this drawing's colours."""
-
-    def colours(values):
-        return np.quantile(values.reshape(-1, 3), [0.1, 0.5, 0.9], axis=0)
-
-    own = colours(np.frombuffer(pixels, np.uint8))
-    gaps = {
-        f.stem: np.abs(own - colours(np.asarray(Image.open(f)))).sum()
-        for f in (DEMO / "styles").iterdir()
-    }
-    return min(gaps, key=gaps.get)
 
 
 @pytest.mark.parametrize(
@@ -92,11 +76,11 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
     assert "Nothing to do" in night()
     assert drawn_by(champion) == first
 
-    shutil.copy(DEMO / "styles" / "comic.jpg", project / "data" / "styles" / "oil.jpg")
+    shutil.copy(DEMO / "styles" / "chalk.jpg", project / "data" / "styles" / "oil.jpg")
     push(project)
     assert f"models:/{name}/2" in night()
     second = drawn_by(f"s3://results/{name}")
-    assert nearest_reference(second["oil"]) == "comic"
+    assert nearest_reference(second["oil"]) == "chalk"
     assert drawn_by(champion) == first
     assert "Standing: win. Review: pass" in registry("compare")
     registry("promote")
@@ -145,6 +129,7 @@ def test_a_teams_own_prior_is_the_way_to_commercial_use_and_may_promote_itself(t
         "review.commercial": True,
         "register.promote": True,
         "register.name": "own",
+        "finetune.steps": 30,
     }
     origin, project = start_project(tmp_path, BRIEF | own | {"review.likeness_over_strangers": 0})
     pictures = tmp_path / "photographs"
