@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 	$(BIN)/polystyle demo --out out/demo
 
 test: lint $(TOOLS)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m 'not long'
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder -m 'not long'
 
 test-stack: $(INSTALLED) $(TOOLS)
 	$(BIN)/pytest -m long

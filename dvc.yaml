@@ -32,7 +32,7 @@ stages:
     cmd: polystyle pipeline step finetune
     deps: [out/dvc/code/finetune.txt, out/dvc/steps/align/styles, out/dvc/steps/align/pool,
            out/dvc/steps/mix]
-    params: [prior, seed, device, finetune]
+    params: [prior, seed, device, finetune, library]
     outs: [out/dvc/model, out/dvc/steps/finetune]
   evaluate:
     cmd: polystyle pipeline step evaluate
@@ -63,8 +63,8 @@ stages:
            out/dvc/steps/mix, out/dvc/steps/checks/mixing, out/dvc/model, out/dvc/steps/finetune,
            out/dvc/metrics.json, out/dvc/sheet.png, out/dvc/report.html, out/dvc/onnx,
            out/dvc/steps/review]
-    params: [prior, seed, device, validate, align, mix, finetune, evaluate, export, review,
-             register]
+    params: [prior, seed, device, validate, align, mix, finetune, library, evaluate, export,
+             review, register]
     outs: [out/dvc/steps/register]
 metrics:
   - out/dvc/steps/report/scores.json

@@ -18,16 +18,19 @@ finetune:
   generator_rate: 0.015
   stn_rate: 0.0002
   adapter_rate: 0.07
-  paired_every: 4
+  paired_every: 6
   discriminator_weight: 9.0
   contextual_weight: 1.0
   contextual_size: 64
   texture_weight: 1.0
   strokes_weight: 2.5
-  content_weight: 1.0
-  tone_weight: 0.6
+  content_weight: 0.7
+  tone_weight: 0.9
   vgg: auto
   precision: auto
+library:
+  steps: 160
+  grow: true
 evaluate:
   likeness: auto
   fid_weights: auto

@@ -9,7 +9,7 @@ from polystyle.components.support.shards import WHOLE, Shard
 from polystyle.components.support.sources import Sources
 from polystyle.model import prior as priors
 from polystyle.model.errors import PolystyleError
-from polystyle.model.faces.frame import Frame
+from polystyle.model.files import write_whole
 
 
 def align(
@@ -33,10 +33,17 @@ def align(
         "pool": pool,
     }.items():
         entries = [entry for entry in usable if entry.role == role]
-        index = [
-            Face(entry.name, f"{number if role == 'target' else entry.name}.png", entry.for_style)
-            for number, entry in enumerate(entries)
-        ]
+        index, named = [], set()
+        for number, entry in enumerate(entries):
+            stem = (
+                number
+                if role == "target"
+                else f"more/{number}"
+                if entry.name in named
+                else entry.name
+            )
+            index.append(Face(entry.name, f"{stem}.png", entry.for_style, entry.sha256))
+            named.add(entry.name)
         face_sets.save_index(index, folder)
         work += [(entry, folder / face.file) for entry, face in zip(entries, index, strict=True)]
 
@@ -44,6 +51,5 @@ def align(
         path = given.locate(entry.path)
         if landmarks.checksum_with(path) != entry.sha256:
             raise PolystyleError(f"{entry.path} changed after it was checked. Run again.")
-        assert entry.frame is not None
-        frame = Frame(complex(*entry.frame[:2]), complex(*entry.frame[2:]))
-        file.write_bytes(pictures.png_bytes(framing.cut(pictures.read_picture(path), frame, size)))
+        face = framing.cut(pictures.read_picture(path), entry.square, size)
+        write_whole(file, pictures.png_bytes(face))

@@ -10,29 +10,47 @@ from polystyle.components.support import (
     deployment,
     face_sets,
     layout,
+    model_folders,
     parity,
     pictures,
     versions,
 )
+from polystyle.components.support.outputs import output_folder
 from polystyle.components.support.settings import ExportSettings
-from polystyle.model.graphs.writing import write_float16_graphs, write_graphs
+from polystyle.components.support.sources import DEMO
+from polystyle.model.controls import Controls
+from polystyle.model.graphs.writing import write_graphs
 from polystyle.model.manifests import write_json
-from polystyle.model.pixels import to_signed
+from polystyle.model.pixels import resize, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch
 
 
 def export(faces: Path, model: Path, onnx: Path, *, export: ExportSettings) -> dict[str, float]:
-    stylizer = Stylizer.load(model)
+    return _export(Stylizer.load(model), list(face_sets.files(faces).values()), onnx, export)
+
+
+def export_alone(model: str, out: Path, settings: ExportSettings) -> None:
+    with model_folders.located(model) as found, output_folder(out, "set of graphs") as folder:
+        _export(Stylizer.load(found), sorted((DEMO / "faces").iterdir()), folder.staging, settings)
+        folder.publish()
+
+
+def _export(
+    stylizer: Stylizer, faces: list[Path], onnx: Path, export: ExportSettings
+) -> dict[str, float]:
     shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, versions.code_checksum())
-    write_graphs(stylizer, onnx, fetch.home() / "traces" / checksums.of_values(*shape)[:16])
+    traces = fetch.home() / "traces" / checksums.of_values(*shape)[:16]
+    write_graphs(stylizer, onnx, traces, export.float16)
+    write_json(
+        {name: getattr(Controls, name) for name in stylizer.control_names}, onnx / "controls.json"
+    )
     write_json(stylizer.names, onnx / "styles.json")
     np.save(onnx / "style_weights.npy", stylizer.bank.numpy())
-    three = to_signed(pictures.read_stack((list(face_sets.files(faces).values()) * 3)[:3]))
+    three = resize(to_signed(pictures.read_stack((faces * 3)[:3])), stylizer.backbone.size)
     errors = parity.check_parity(stylizer, onnx, three, export.tolerance)
     record: dict[str, Any] = {"tolerance": export.tolerance, "max_error": errors}
     if export.float16:
-        write_float16_graphs(stylizer, onnx)
         record["float16_tolerance"] = export.float16_tolerance
         record["float16_max_error"] = parity.check_float16(
             stylizer, onnx, three, export.float16_tolerance

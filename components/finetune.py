@@ -1,25 +1,24 @@
 """Train one generator, and a transform for each style."""
 
-import time
 from dataclasses import asdict, replace
+from logging import getLogger
 from pathlib import Path
 
 import torch
 
-from polystyle.components.support import crew, face_sets, layout, pictures
-from polystyle.components.support.progress import reporting
+from polystyle.components.support import checksums, crew, face_sets, growth, layout, pictures
+from polystyle.components.support.settings import LibrarySettings
 from polystyle.components.support.training_job import Job
 from polystyle.model import hardware, tensor_files
 from polystyle.model import prior as priors
-from polystyle.model.errors import LossNotFinite
 from polystyle.model.finetune.recipe import Recipe
-from polystyle.model.manifests import write_json
+from polystyle.model.manifests import read_json, write_json
 from polystyle.model.mixing import MixingSet
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Weights
 
-CHECKPOINT_DAYS = 7  # a checkpoint that nobody resumes goes after this long
+log = getLogger(__name__)
 
 
 def loss_network(
@@ -45,34 +44,48 @@ def finetune(
     torch_device: torch.device,
     processes: int,
     finetune: Recipe,
+    library: LibrarySettings,
+    parent: Path | None,
     checkpoints: Path,
 ) -> dict[str, float]:
-    """Writes the model folder and the loss at each step. It resumes from `checkpoints` if it can."""
+    """Writes the model folder and the loss at each step. It resumes from `checkpoints` if it can.
+
+    If none of the `parent` model's pictures has changed, only the styles that it lacks are trained.
+    """
     vgg = loss_network(
         prior=prior, torch_device=torch_device, processes=processes, finetune=finetune
     )
     precision = hardware.choose_precision(torch_device, finetune.precision)
-    styles, own_pool = face_sets.files(references), face_sets.files(pool)
-    job = Job(
-        prior,
-        replace(finetune, vgg=vgg.name, precision=precision),  # type: ignore[arg-type]
-        seed,
-        torch_device.type,
-        pictures.read_stack(styles.values()),
-        pictures.read_stack(own_pool.values()) if own_pool else torch.empty(0),
-        MixingSet.of(tensor_files.load(mixed / layout.MIXING_SET)),
-    )
-    checkpoint = checkpoints / f"{job.checksum()}.checkpoint"
-    _drop_abandoned(checkpoints, checkpoint)
-    try:
-        with (
-            crew.sharing(job, processes) as team,
-            reporting(f"training {len(styles)} styles") as show,
-        ):
-            tuned, (weights, history) = job.train(team, torch_device, show, checkpoint)
-    except LossNotFinite:
-        checkpoint.unlink(missing_ok=True)
-        raise
+    faces, own_pool = face_sets.index(references), face_sets.files(pool)
+    wanted = {
+        name: checksums.of_values(*(face.sha256 for face in faces if face.name == name))
+        for name in face_sets.files(references)
+    }
+    held = read_json(parent / "model.json")["training"]["references"] if parent else {}
+    kept = growth.kept_from(held, wanted)
+    elders = Stylizer.load(parent).to(torch_device).keeping(kept) if parent and kept else None
+    if elders:
+        log.info("  Keeping %d styles of the last version as they are.", len(kept))
+
+    stylizer, history = None, growth.History()
+    if new := [name for name in wanted if name not in kept]:
+        used = [number for number, face in enumerate(faces) if face.name in new]
+        steps = library.steps if elders else finetune.steps
+        job = Job(
+            prior,
+            replace(finetune, vgg=vgg.name, precision=precision, steps=steps),  # type: ignore[arg-type]
+            seed,
+            torch_device.type,
+            pictures.read_stack(references / faces[number].file for number in used),
+            [new.index(faces[number].name) for number in used],
+            pictures.read_stack(own_pool.values()) if own_pool else torch.empty(0),
+            MixingSet.of(tensor_files.load(mixed / layout.MIXING_SET)).only(used),
+        )
+        stylizer, history = growth.train(
+            job, new, torch_device, checkpoints, processes=processes, elders=elders
+        )
+    stylizer = elders.keeping(list(wanted), stylizer) if elders else stylizer
+    assert stylizer is not None
 
     training = {
         "settings": asdict(finetune),
@@ -80,14 +93,11 @@ def finetune(
         "precision": precision,
         "loss_network": vgg.name,
         "licences": [asdict(vgg.licence)],
+        "references": wanted,
     }
-    Stylizer(tuned.backbone, tuned.card, list(styles), weights).save(model, training)
+    stylizer.save(model, training)
     machine = {"device": torch_device.type, "threads": torch.get_num_threads()}
-    write_json({**training, **machine, "losses": history}, trained / layout.TRAINING_LOG)
-    return {f"loss_{term}": value for term, value in history[-1].items()}
-
-
-def _drop_abandoned(checkpoints: Path, own: Path) -> None:
-    for file in (*checkpoints.glob("*.checkpoint"), *checkpoints.glob(".*.partial")):
-        if file != own and time.time() - file.stat().st_mtime > CHECKPOINT_DAYS * 86400:
-            file.unlink(missing_ok=True)
+    write_json(
+        {**training, **machine, "kept": kept, "losses": history}, trained / layout.TRAINING_LOG
+    )
+    return {f"loss_{term}": value for step in history[-1:] for term, value in step.items()}

@@ -2,16 +2,18 @@
 
 from logging import getLogger
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from polystyle.components.prepare import check_pool
 from polystyle.components.registry import lookup
-from polystyle.components.support import checksums, plans, revisions, versions
+from polystyle.components.support import checksums, plans, revisions, tracking, versions
 from polystyle.components.support.credentials import without_credentials
 from polystyle.components.support.plans import Plan, Request
 from polystyle.components.support.settings import resolve
 from polystyle.components.support.sources import PROJECT, Sources
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
+from polystyle.model.files import copy_into_place
 
 log = getLogger(__name__)
 
@@ -50,8 +52,12 @@ def _from_revision(
     check_pool(settings, found)
     prior = checksums.of_prior(Plan(plan, settings, attempt, {}).setting("prior"))
     chosen = {key: value for key, value in settings.flat().items() if key != "processes"}
-    fingerprint = checksums.of_values(data, chosen, prior, versions.code_checksum())
+    others = {path: version for path, version in data.items() if path != styles}
+    footing = checksums.of_values(others, chosen, prior, versions.code_checksum())
+    fingerprint, parent = checksums.of_values(footing, data[styles]), None
 
+    if request.parent:
+        copy_into_place(Path(request.parent), plan / plans.PARENT)
     if not request.force:
         last = lookup.last_finished(settings.registration.name)
         if last and last.tags.get("fingerprint") == fingerprint:
@@ -62,6 +68,10 @@ def _from_revision(
             return False
         # A night that is run again, anywhere, is the same attempt and so registers once.
         attempt = checksums.of_values(fingerprint, last and last.run_id)
+        if last and settings.library.grow and last.tags.get("footing") == footing:
+            with tracking.connect(), TemporaryDirectory() as scratch:
+                copy_into_place(lookup.download_model(last, Path(scratch)), plan / plans.PARENT)
+            parent = int(last.version)
 
     for path in data:
         revision.fetch(path, found.locate(path))
@@ -72,6 +82,8 @@ def _from_revision(
         "repository": without_credentials(request.repository),
         "commit": revision.commit,
         "fingerprint": fingerprint,
+        "footing": footing,  # all but the references
+        "parent": parent,
     }
     Plan(plan, settings, attempt, origin).save()
     return True

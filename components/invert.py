@@ -10,8 +10,11 @@ from polystyle.components.support.progress import track
 from polystyle.components.support.shards import WHOLE, Shard
 from polystyle.model import prior as priors
 from polystyle.model.backbone import Backbone
+from polystyle.model.files import write_whole
 from polystyle.model.mixing import numbered
+from polystyle.model.networks.vgg import Vgg
 from polystyle.model.pixels import from_pillow, to_pillow, to_signed
+from polystyle.model.refinement import refine
 from polystyle.model.tensor_files import nest, serialize
 
 
@@ -23,19 +26,25 @@ def invert(
     torch_device: torch.device,
     shard: Shard = WHOLE,
 ) -> None:
-    """Writes `<style>.png` and `<style>.safetensors` for each reference."""
+    """Writes a `.png` and a `.safetensors` for each reference, under its own name."""
     backbone = priors.load(prior).backbone.to(torch_device)
-    for name, file in track(shard.take(face_sets.files(references).items()), "inverting"):
-        for suffix, content in inversion_files(backbone, pictures.read_picture(file)).items():
-            (inverted / f"{name}{suffix}").write_bytes(content)
+    for face in track(shard.take(face_sets.index(references)), "inverting"):
+        picture = pictures.read_picture(references / face.file)
+        for suffix, content in inversion_files(backbone, picture).items():
+            write_whole((inverted / face.file).with_suffix(suffix), content)
 
 
-@torch.inference_mode()
-def inversion_files(backbone: Backbone, face: Image.Image, detail: bool = True) -> dict[str, bytes]:
+def inversion_files(
+    backbone: Backbone, face: Image.Image, detail: bool = True, refine_by: Vgg | None = None
+) -> dict[str, bytes]:
     """An aligned face's reconstruction and its codes (`w_plus`, `s.00`, ...), by file suffix."""
     generator = backbone.generator
-    w_plus, maps = backbone.encode(to_signed(from_pillow(face))[None].to(generator.device))
-    drawn = generator(w_plus, maps if detail else None)[0]
+    picture = to_signed(from_pillow(face))[None].to(generator.device)
+    w_plus, maps = backbone.encode(picture)
+    maps = maps if detail else {}
+    if refine_by:
+        w_plus = refine(generator, refine_by, picture, w_plus, maps)
+    drawn = generator(w_plus, maps)[0]
     codes = {
         "w_plus": w_plus[0],
         **nest({"s": numbered([row[0] for row in generator.to_s(w_plus)])}),

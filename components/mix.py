@@ -36,18 +36,18 @@ def mix(
     torch_device: torch.device,
     mix: MixSettings,
 ) -> None:
-    generator, files = (
-        priors.load(prior).backbone.generator.to(torch_device),
-        face_sets.files(references),
-    )
-    codes = [rows_of(tensor_files.load(inverted / f"{name}.safetensors"), "s") for name in files]
+    generator = priors.load(prior).backbone.generator.to(torch_device)
+    faces = face_sets.index(references)
+    files = ((inverted / face.file).with_suffix(".safetensors") for face in faces)
+    codes = [rows_of(tensor_files.load(file), "s") for file in files]
     s = [torch.stack(rows).to(torch_device) for rows in zip(*codes, strict=True)]
     mixing = MixingSet.make(generator, s, mix.draws, seed)
-    check_mixing_set(mixing, generator, list(files), mix.draws, mixing_checks)
+    check_mixing_set(mixing, generator, [face.name for face in faces], mix.draws, mixing_checks)
     tensor_files.save(mixing.tensors(), mixed / layout.MIXING_SET)
 
     columns = []
-    for style, (name, file) in enumerate(list(files.items())[: sheets.MAX_COLUMNS]):
+    for style, face in enumerate(faces[: sheets.MAX_COLUMNS]):
+        name, file = face.name, references / face.file
         drawn = (generator.draw(mixing.code(style, index)) for index in range(PREVIEWED_DRAWS))
         columns.append(
             (name, [pictures.read_picture(file), *(to_pillow(picture_of(c)[0]) for c in drawn)])

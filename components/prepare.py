@@ -19,7 +19,7 @@ def prepare(request: Request, attempt: str, plan: Path, sources: Path) -> None:
     for kind, addresses in request.addresses.items():
         for address in addresses:
             if s3.is_address(address):
-                s3.download(address, found.s3_copies, depth=int(kind == "targets"))
+                s3.download(address, found.s3_copies, depth=int(kind in ("styles", "targets")))
             elif (pointer := Path(f"{Path(address)}.dvc")).is_file():
                 tracked[Path(address).as_posix()] = revisions.dvc_version(
                     pointer.read_bytes(), pointer.name

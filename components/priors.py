@@ -1,8 +1,8 @@
-"""Making a prior's folder, from checkpoints or from pictures, and training the frame refiner."""
+"""Making a prior's folder, from checkpoints or from pictures, and training what else is bundled."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,15 +12,17 @@ import torch
 from torch import Tensor
 
 from polystyle.components.support import framing, pictures
-from polystyle.components.support.outputs import output_folder
+from polystyle.components.support.outputs import OutputFolder, output_folder
 from polystyle.components.support.progress import reporting, track
 from polystyle.model import manifests, tensor_files
+from polystyle.model import prior as priors
 from polystyle.model.errors import PictureError, PolystyleError, UsageError
 from polystyle.model.faces import refiner_training
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.pixels import from_pillow
 from polystyle.model.prior import Prior, PriorCard, read_checkpoints
-from polystyle.model.prior_training.assembly import assemble, origin_of
+from polystyle.model.prior_training import detail_path
+from polystyle.model.prior_training.assembly import assemble, draw_pool, origin_of
 from polystyle.model.prior_training.loop import train_prior
 from polystyle.model.prior_training.schedule import Schedule
 from polystyle.model.weights import fetch, records, shared_encoders
@@ -61,16 +63,8 @@ def train_from_pictures(
     """Returns how many pictures were left out."""
     with output_folder(out, "prior") as folder:
         pixels, skipped = _read_all(paths, schedule.generator.size, folder.staging, square=faces)
-        origin = origin_of(pixels, schedule, seed)
-        plan = hashlib.sha256(repr(origin).encode()).hexdigest()[:16]
-        checkpoint = folder.resumable / f"{plan}.safetensors"
-        if any(other != checkpoint for other in folder.resumable.glob("*.safetensors")):
-            raise UsageError(
-                f"{out} holds an unfinished training with other pictures or options. "
-                "Repeat that command to finish it, or choose another --out."
-            )
-        if checkpoint.exists():
-            log.info("Resuming from the last checkpoint.")
+        origin = origin_of(pixels, asdict(schedule), seed)
+        checkpoint = _checkpoint_for(origin, folder)
         vgg = Vgg.read(fetch.fetch(records.VGG16))
         with reporting("training the prior") as report:
             student = train_prior(
@@ -83,6 +77,58 @@ def train_from_pictures(
         assemble(student, pixels, card, seed).save(folder.staging)
         folder.publish()
     return skipped
+
+
+def add_detail_encoder(
+    base: str,
+    paths: Sequence[Path],
+    out: Path,
+    *,
+    length: float,
+    batch: int,
+    terms: str,
+    commercial: bool,
+    seed: int,
+    device: torch.device,
+) -> int:
+    """Writes the prior `base` with a detail encoder, and returns how many pictures were left out."""
+    card, name = priors.describe(base), out.resolve().name
+    if card.has_detail or card.size < detail_path.SMALLEST:
+        raise UsageError(
+            f"--onto takes a prior of at least {detail_path.SMALLEST} px that has no detail encoder yet."
+        )
+    if out.resolve() == Path(base).resolve():
+        raise UsageError("Models may rely on that prior as it is. Choose another --out.")
+    with output_folder(out, "prior") as folder:
+        pixels, skipped = _read_all(paths, card.size, folder.staging, square=card.faces)
+        steps, batch = max(1, round(length * detail_path.STEPS)), batch * detail_path.BATCH
+        origin = origin_of(pixels, {"steps": steps, "batch": batch, "onto": card.origin}, seed)
+        checkpoint, prior = _checkpoint_for(origin, folder), priors.load(base).to(device)
+        vgg = Vgg.read(fetch.fetch(records.VGG16)).to(device)
+        with reporting("training the detail encoder") as report:
+            backbone = detail_path.add_detail_path(
+                prior.backbone, pixels, vgg, checkpoint, steps=steps, batch=batch, seed=seed, report=report
+            )  # fmt: skip
+        licences = (*card.licences, Licence(f"{name}'s detail encoder", terms, commercial))
+        card = replace(card, name=name, has_detail=True, licences=licences, origin=origin)
+        Prior(card, backbone, prior.discriminator, draw_pool(backbone, pixels, seed)).save(
+            folder.staging
+        )
+        folder.publish()
+    return skipped
+
+
+def _checkpoint_for(origin: object, folder: OutputFolder) -> Path:
+    plan = hashlib.sha256(repr(origin).encode()).hexdigest()[:16]
+    checkpoint = folder.resumable / f"{plan}.safetensors"
+    if any(other != checkpoint for other in folder.resumable.glob("*.safetensors")):
+        raise UsageError(
+            f"{folder.path} holds an unfinished training with other pictures or options. "
+            "Repeat that command to finish it, or choose another --out."
+        )
+    if checkpoint.exists():
+        log.info("Resuming from the last checkpoint.")
+    return checkpoint
 
 
 def train_frame_refiner(paths: Sequence[Path], out: Path, length: float, terms: str) -> int:
@@ -99,6 +145,29 @@ def train_frame_refiner(paths: Sequence[Path], out: Path, length: float, terms: 
             "refiner",
             {"pictures": len(pixels), "length": length, "licences": licences},
         )
+        folder.publish()
+    return skipped
+
+
+def train_figure(paths: Sequence[Path], out: Path, length: float, terms: str) -> int:
+    """Returns how many pictures were left out."""
+    from polystyle.model.faces import figure_training, matte_teacher
+    from polystyle.model.networks.dino import Dino
+
+    with output_folder(out, "figure network") as folder:
+        pixels, skipped = _read_all(paths, 256, folder.staging, square=True)
+        pixels = pixels[:: -(-len(pixels) // figure_training.PICTURES)].clone()
+        pixels = pixels[torch.randperm(len(pixels), generator=torch.Generator().manual_seed(0))]
+        with reporting("finding outlines") as report:
+            dino = Dino(fetch.fetch(records.DINOV2), matte_teacher.PATCHES)
+            outlines = matte_teacher.label(pixels, dino, report)
+        start = tensor_files.load(fetch.fetch(records.RESNET18))
+        with reporting("training the figure network") as report:
+            figure = figure_training.train_figure(pixels, outlines, start, length, report)
+        tensor_files.save(figure.half().state_dict(), folder.staging / "figure.safetensors")
+        licences = [asdict(Licence("figure", terms, False)), asdict(records.RESNET18.licence)]
+        fields = {"pictures": len(pixels), "length": length, "licences": licences}
+        manifests.write(folder.staging, "figure", fields)
         folder.publish()
     return skipped
 

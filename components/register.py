@@ -105,6 +105,7 @@ def _tags(
         "git.commit": "commit",
         "git.repository": "repository",
         "fingerprint": "fingerprint",
+        "footing": "footing",
     }
     return {
         "prior": manifest["prior"]["name"],
@@ -119,6 +120,7 @@ def _tags(
         "commercial_use": str(
             all(one["commercial"] for one in manifest["prior"]["licences"])
         ).lower(),
+        **({"parent": str(plan.origin["parent"])} if training["kept"] else {}),
         **card.tags(found),
     }
 

@@ -20,6 +20,7 @@ from polystyle.components.support import (
 from polystyle.components.support.settings import RegisterSettings, ReviewSettings
 from polystyle.model.manifests import read_json
 from polystyle.model.metrics.skin import skin_lightness
+from polystyle.model.weights.records import Licence
 
 log = getLogger(__name__)
 
@@ -47,6 +48,7 @@ def review(
             shutil.copyfile(file, reviewed / place / f"{number}.png")
     shutil.copytree(scored, reviewed / "scored", copy_function=shutil.copyfile)
 
+    terms = (*prior["licences"], *training["licences"], *described["licences"])
     found = Comparison(
         settings=review,
         sifid=described["sifid"],
@@ -60,12 +62,9 @@ def review(
         candidate=[scores.load_scores(scored, index) for index in range(len(manifest["styles"]))],
         champion=None,
         onnx_errors=read_json(onnx / layout.PARITY)["max_error"],
-        licences=[
-            *prior["licences"],
-            *training["licences"],
-            *described["licences"],
-            *framing.licences_behind(framed_by),
-        ],
+        licences=list(
+            dict.fromkeys([*(Licence(**one) for one in terms), *framing.licences_behind(framed_by)])
+        ),
         facts={
             "prior": prior["name"],
             "size": prior["size"],

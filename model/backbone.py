@@ -9,9 +9,11 @@ from torch import Tensor, nn
 
 from polystyle.model import tensor_files
 from polystyle.model.networks.compact_encoder import CompactEncoder
-from polystyle.model.networks.detail_encoder import DetailEncoder
+from polystyle.model.networks.detail_encoder import PERSON, DetailEncoder
 from polystyle.model.networks.e4e import E4E
+from polystyle.model.networks.figure import Figure
 from polystyle.model.networks.generator import Generator, GeneratorSpec
+from polystyle.model.pixels import mirror_out
 from polystyle.model.weights import shared_encoders
 
 
@@ -21,6 +23,7 @@ class Architecture:
     encoder_width: int | None = None  # of a compact encoder; or else...
     e4e_checksum: str | None = None  # ...the sha256 of an e4e checkpoint
     detail_width: int | None = None
+    figure_width: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -41,15 +44,24 @@ class Backbone(nn.Module):
         generator: Generator,
         encoder: CompactEncoder | E4E,
         detail: DetailEncoder | None,
+        figure: Figure | None = None,
     ) -> None:
         super().__init__()
         self.architecture = architecture
         self.generator, self.encoder, self.detail = generator, encoder, detail
+        self.figure = figure
         self.size = architecture.generator.size
 
     def encode(self, pictures: Tensor, margin: int = 0) -> tuple[Tensor, dict[int, Tensor]]:
         """Aligned pictures [B, 3, size, size] in -1..1 to W+, and the detail maps if any."""
-        return self.encoder(pictures), self.detail(pictures, margin) if self.detail else {}
+        maps = self.detail(pictures, margin) if self.detail else {}
+        return self.encoder(pictures), maps | self.person(pictures, margin)
+
+    def person(self, pictures: Tensor, margin: int = 0) -> dict[int, Tensor]:
+        """With a figure network, one more map, [B, 1, 64, 64] in 0..1 and its margin."""
+        if self.figure is None:
+            return {}
+        return {PERSON: mirror_out(self.figure(pictures).sigmoid(), margin * 64 // self.size)}
 
     def save(self, folder: Path, *, share_e4e: bool) -> None:
         for name, network in self.named_children():
@@ -71,6 +83,10 @@ class Backbone(nn.Module):
             detail = DetailEncoder(spec, architecture.detail_width)
             tensor_files.restore(detail, folder / "detail.safetensors")
         generator = tensor_files.restore(Generator(spec), folder / "generator.safetensors")
-        return cls(
-            architecture, generator, tensor_files.restore(encoder, encoder_file), detail
-        ).eval()
+        figure = None
+        if architecture.figure_width:
+            figure = tensor_files.restore(
+                Figure(architecture.figure_width), folder / "figure.safetensors"
+            )
+        encoder = tensor_files.restore(encoder, encoder_file)
+        return cls(architecture, generator, encoder, detail, figure).eval()

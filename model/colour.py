@@ -32,6 +32,12 @@ def split(pictures: Tensor) -> tuple[Tensor, Tensor]:
         return (x - centre) / spread, torch.cat([centre, spread], 1).flatten(1)
 
 
+def pattern_under(pictures: Tensor, palette: Tensor) -> Tensor:
+    """The pattern of pictures of any shape, measured by another picture's palette."""
+    centre, spread = palette[:, :, None, None].chunk(2, 1)
+    return (_rotate(pictures, _OPPONENT) - centre) / spread
+
+
 def join(pattern: Tensor, palette: Tensor) -> Tensor:
     """The inverse of `split`; with another picture's palette it recolours."""
     with torch.autocast(pattern.device.type, enabled=False):

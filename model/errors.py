@@ -17,6 +17,10 @@ class NoFaceError(PictureError):
     """A good picture in which no face was found."""
 
 
+class FacesLeftOut(PictureError):
+    """A picture was drawn, but not all of its faces."""
+
+
 class WeightsUnavailable(PolystyleError):
     """Weights are not on this machine and could not be downloaded."""
 

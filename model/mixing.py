@@ -32,6 +32,11 @@ class MixingSet:
         draw = (int(self.offsets[style]) + index) % len(self.drawn[0])
         return [row[style, None] for row in self.kept] + [row[draw, None] for row in self.drawn]
 
+    def only(self, references: list[int]) -> "MixingSet":
+        return MixingSet(
+            [row[references] for row in self.kept], self.drawn, self.offsets[references]
+        )
+
     def tensors(self) -> dict[str, Tensor]:
         parts = {"kept": numbered(self.kept), "drawn": numbered(self.drawn)}
         return tensor_files.nest(parts) | {"offsets": self.offsets}

@@ -25,10 +25,14 @@ def resize(pictures: Tensor, size: int) -> Tensor:
     return pictures if side == size else F.avg_pool2d(pictures, side // size)
 
 
-def mirror_out(maps: Tensor, side: int) -> Tensor:
-    """Square maps enlarged to this side by a mirrored rim."""
-    rim = (side - maps.shape[-1]) // 2
+def mirror_out(maps: Tensor, rim: int) -> Tensor:
     return F.pad(maps, (rim,) * 4, "reflect") if rim else maps
+
+
+def repeated(maps: Tensor, height: int, width: int) -> Tensor:
+    """Square maps laid side by side, up to this size."""
+    side = maps.shape[-1]
+    return maps.repeat(1, 1, height // side + 1, width // side + 1)[:, :, :height, :width]
 
 
 def grey(pictures: Tensor) -> Tensor:

@@ -2,7 +2,8 @@
 
 The paper's Style Transformation Network (STN) is one square matrix for each S row width. With the
 detail path a style also has a bias for each row, an adapter for each layer, its own hold on the
-detail maps, and a glaze. Stored models depend on this arithmetic: a change needs a new format.
+detail maps, a weave of strokes, and a glaze. Stored models depend on this arithmetic: a change needs
+a new format.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,10 +12,10 @@ import torch
 from torch import Tensor
 
 from polystyle.model.augment import oval
-from polystyle.model.networks.detail_encoder import ROW_32
+from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 from polystyle.model.networks.modulated import Adapter, per_pixel
-from polystyle.model.pixels import mirror_out
+from polystyle.model.pixels import mirror_out, repeated, resize
 
 # Each tensor has one entry a sample along its first axis. Keys read `kind.row` or `stn.width`.
 StyleWeights = Mapping[str, Tensor]
@@ -27,43 +28,70 @@ def draw_styled(
     detail: Mapping[int, Tensor],
     *,
     start: Canvas | None = None,
+    marks: Tensor | None = None,
     fresh_noise: bool = False,
 ) -> Tensor:
     """S rows and detail maps, if any, to pictures in about -1..1.
 
-    With detail maps, only the rows above them are styled; `start` is the canvas up to there.
+    With detail maps, only the rows above them are styled; `start` is the canvas up to there, and may
+    have any shape. `marks` [2] then take the place of those that say where an aligned face lies.
     """
+    styled, adapters = styled_rows(weights, s, bool(detail))
+    if not detail:
+        return picture_of(generator.draw(styled, fresh_noise=fresh_noise))
+    start = start or generator.draw(s, stop=ROW_32)
+    rim = (detail[ROW_32].shape[-1] - start.features.shape[-1]) // 2
+    start = Canvas(ROW_32, mirror_out(start.features, rim), mirror_out(picture_of(start), rim))
+    canvas = generator.draw(
+        styled, start=start, detail=placed(weights, detail, marks), adapters=adapters,
+        fresh_noise=fresh_noise,
+    )  # fmt: skip
+    rgb, margin = picture_of(canvas), rim * generator.spec.size // 32
+    return glaze(rgb[:, :, margin : rgb.shape[2] - margin, margin : rgb.shape[3] - margin], weights)
+
+
+def styled_rows(
+    weights: StyleWeights, s: Sequence[Tensor], with_detail: bool
+) -> tuple[list[Tensor], dict[int, Adapter | Tensor]]:
+    """The S rows after the style's transform, and its adapter for each layer."""
     styled: list[Tensor] = list(s)
     adapters: dict[int, Adapter | Tensor] = {}
     with torch.autocast(s[0].device.type, enabled=False):
-        for row in range(ROW_32 if detail else 0, len(s)):
+        for row in range(ROW_32 if with_detail else 0, len(s)):
             styled[row] = (weights[f"stn.{s[row].shape[1]}"] @ s[row].float()[:, :, None])[:, :, 0]
-            if detail:
+            if with_detail:
                 styled[row] = styled[row] + weights[f"bias.{row}"]
                 adapters[row] = _adapter(weights, row)
-    if not detail:
-        return picture_of(generator.draw(styled, fresh_noise=fresh_noise))
-    start, side = start or generator.draw(s, stop=ROW_32), detail[ROW_32].shape[-1]
-    start = Canvas(ROW_32, mirror_out(start.features, side), mirror_out(picture_of(start), side))
-    detail = {
-        row: _placed(maps, weights[f"gate.{row}"], weights[f"place.{row}"])
-        for row, maps in detail.items()
-    }
-    canvas = generator.draw(
-        styled, start=start, detail=detail, adapters=adapters, fresh_noise=fresh_noise
-    )
-    rgb, size = picture_of(canvas), generator.spec.size
-    margin = (rgb.shape[-1] - size) // 2
-    return _glaze(rgb[:, :, margin : margin + size, margin : margin + size], weights)
+    return styled, adapters
 
 
-def _placed(maps: Tensor, gate: Tensor, place: Tensor) -> Tensor:
-    """A detail map at the style's own strength [B, C], marked with where the face lies [B, C, 2].
+def placed(
+    weights: StyleWeights, detail: Mapping[int, Tensor], marks: Tensor | None = None
+) -> dict[int, Tensor]:
+    """The detail maps at the style's own strength, marked with where the face and the person lie.
 
     Without the marks, teeth take the colour of the reference's background, and curtains its skin's.
     """
-    regions = torch.stack([oval(maps, 0.42, 0.52, soft=0.6), oval(maps, 0.8, 1.05, soft=0.7)])
-    return maps * gate.to(maps.dtype)[:, :, None, None] + per_pixel(regions[None] - 0.5, place)
+    result = {}
+    for row in (ROW_32, ROW_64):
+        maps, person = detail[row], detail.get(PERSON)
+        regions = _regions(maps) if marks is None else marks[:, None, None]
+        gate = weights[f"gate.{row}"].to(maps.dtype)[:, :, None, None]
+        maps = maps * gate + per_pixel(regions[None] - 0.5, weights[f"place.{row}"])
+        room = 1 - 0.85 * oval(maps, 0.55, 0.72, soft=0.5) if marks is None else 1
+        if person is not None:
+            person = resize(person, maps.shape[-1])
+            maps = maps + per_pixel(person - 0.5, weights[f"figure.{row}"])
+            room = room * (1 - 0.4 * person)
+        if "weave" in weights and row == ROW_64:  # on the coarser map it would make spots
+            weave = repeated(weights["weave"], *maps.shape[2:])
+            maps = maps + per_pixel(weave * room, weights[f"thread.{row}"])
+        result[row] = maps
+    return result
+
+
+def _regions(like: Tensor) -> Tensor:
+    return torch.stack([oval(like, 0.42, 0.52, soft=0.6), oval(like, 0.8, 1.05, soft=0.7)])
 
 
 def _adapter(weights: StyleWeights, row: int) -> Adapter | Tensor:
@@ -72,7 +100,7 @@ def _adapter(weights: StyleWeights, row: int) -> Adapter | Tensor:
     return Adapter(*(weights[f"{kind}.{row}"] for kind in Adapter._fields))
 
 
-def _glaze(rgb: Tensor, weights: StyleWeights) -> Tensor:
+def glaze(rgb: Tensor, weights: StyleWeights) -> Tensor:
     """A small network from colour to colour: the style's palette and tone curve."""
     with torch.autocast(rgb.device.type, enabled=False):
         colours = torch.cat([rgb, torch.ones_like(rgb[:, :1])], 1)

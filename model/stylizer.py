@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from polystyle.model import manifests, tensor_files
+from polystyle.model import controls, manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
-from polystyle.model.networks.detail_encoder import MARGIN
+from polystyle.model.networks.detail_encoder import margin_at
 from polystyle.model.prior import PriorCard
 from polystyle.model.styles import StyleWeights, draw_styled
 
@@ -39,21 +39,42 @@ class Stylizer(nn.Module):
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, dict[int, Tensor]]:
         if self.uses_detail:
-            return self.backbone.encode(pictures, MARGIN)
+            return self.backbone.encode(pictures, margin_at(self.backbone.size))
         return self.backbone.encoder(pictures), {}
 
     def draw(self, w_plus: Tensor, detail: Mapping[int, Tensor], style_weights: Tensor) -> Tensor:
         """Encoded pictures and rows of the bank [B, P], to pictures clamped to -1..1."""
         generator = self.backbone.generator
-        drawn = draw_styled(generator, self._named(style_weights), generator.to_s(w_plus), detail)
+        drawn = draw_styled(generator, self.named(style_weights), generator.to_s(w_plus), detail)
         return drawn.clamp(-1, 1)
 
-    def draw_styles(self, picture: Tensor, indices: Sequence[int]) -> list[Tensor]:
-        """One picture [3, size, size] in several styles, encoded once."""
-        code = self.encode(picture[None].to(self.bank.device))
-        return [self.draw(*code, self.bank[index, None])[0] for index in indices]
+    @property
+    def control_names(self) -> list[str]:
+        """The controls that this model can follow."""
+        lacks = {"likeness": not self.uses_detail, "shape": "shape" not in self.shapes}
+        return [name for name in controls.RANGES if not lacks.get(name)]
 
-    def _named(self, rows: Tensor) -> dict[str, Tensor]:
+    def finish(
+        self, drawn: Tensor, photo: Tensor, style_weights: Tensor, given: Mapping[str, Tensor]
+    ) -> Tensor:
+        """`given` holds `keep_background`, and each of `control_names`."""
+        chosen = {name: given[name] for name in ("keep_background", *self.control_names)}
+        if "shape" in chosen:
+            chosen["moves"] = chosen.pop("shape")[:, None] * self.named(style_weights)["shape"]
+        return controls.finish(drawn, photo, **chosen)
+
+    def keeping(self, names: Sequence[str], added: "Stylizer | None" = None) -> "Stylizer":
+        """A model of these styles, in this order. `added` has others for the same generator."""
+        rows = dict(zip(self.names, self.bank, strict=True))
+        if added:
+            theirs = added.named(added.bank)
+            bank = torch.cat([theirs[key].flatten(1) for key in self.shapes], 1)
+            rows |= zip(added.names, bank, strict=True)
+        styles = self.named(torch.stack([rows[name] for name in names]))
+        return Stylizer(self.backbone, self.prior, names, styles)
+
+    def named(self, rows: Tensor) -> dict[str, Tensor]:
+        """Rows of the bank [B, P] as the weights that `draw_styled` takes."""
         parts = rows.split([shape.numel() for shape in self.shapes.values()], 1)
         return {
             key: part.unflatten(1, shape)
@@ -62,7 +83,7 @@ class Stylizer(nn.Module):
 
     def save(self, folder: Path, training: Mapping[str, Any]) -> None:
         self.backbone.save(folder, share_e4e=True)
-        tensor_files.save(self._named(self.bank), folder / "styles.safetensors")
+        tensor_files.save(self.named(self.bank), folder / "styles.safetensors")
         fields = {
             "styles": self.names,
             "architecture": self.backbone.architecture.to_json(),

@@ -26,6 +26,7 @@ KEYS = {
     "validation": "validate",
     "registration": "register",
     "processes": None,
+    "parent": None,  # only a scheduled run has one
 }
 REQUIRED = {"styles": DEMO / "styles", "inputs": DEMO / "faces"}
 

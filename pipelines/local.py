@@ -57,8 +57,9 @@ def _state(step: Step, paths: Mapping[str, Path], plan: Plan) -> str:
         {
             name: value
             for name, value in execution.settings_of(step, plan).items()
-            if name != "processes"
+            if name not in ("processes", "parent")
         },
         checksums.of_prior(plan.setting("prior")),
+        plan.origin.get("parent"),
         versions.code_checksum(),
     )

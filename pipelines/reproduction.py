@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from mlflow.entities.model_registry import ModelVersion
 
 from polystyle.components.registry import gates, lookup
 from polystyle.components.registry.comparison import Champion, Comparison
@@ -21,6 +23,7 @@ from polystyle.pipelines import local
 from polystyle.pipelines.steps import ARTIFACTS
 from polystyle.pipelines.workspace import run_into
 
+log = getLogger(__name__)
 UP_TO = "report"  # nothing is exported or registered
 
 
@@ -39,27 +42,21 @@ class Reproduction:
 def reproduce(given: str, name: str, repository: str | None, out: str) -> Reproduction:
     with TemporaryDirectory() as scratch:
         with lookup.existing_store() as client:
-            version = lookup.find(client, given, name)
-            if "review.against" not in version.tags:
-                raise PolystyleError(
-                    f"Version {version.version} does not record where its pictures came from."
-                )
-            plan = read_json(lookup.download(client, version, plans.FILE, Path(scratch)))
-            place = f"review/against-{version.tags['review.against']}"
-            then = Comparison.load(lookup.download(client, version, place, Path(scratch)))
+            line = [version := lookup.find(client, given, name)]
+            while number := line[0].tags.get("parent"):
+                if not (earlier := lookup.named(client, version.name, number)):
+                    raise PolystyleError(
+                        f"Version {version.version} grew from version {number}, which has been deleted."
+                    )
+                line.insert(0, earlier)
             original = lookup.download_model(version, Path(scratch))
-        request = _request(plan, version.tags, then, repository)
-        own_threads = torch.get_num_threads()
-        torch.set_num_threads(int(version.tags["threads"]))  # their number shows in the last bits
-        try:
-            folder = run_into(
-                out,
-                request,
-                partial(local.run_steps, last=UP_TO, vet=partial(_check_data, version.tags)),
-            )
-        finally:
-            torch.set_num_threads(own_threads)
-        assert folder is not None
+        parent = ""
+        for ancestor in line[:-1]:
+            log.info("Training version %s first, from which it grew.", ancestor.version)
+            place = f"{scratch}/{ancestor.version}"
+            folder, _ = _train_again(ancestor, repository, parent, place, "finetune")
+            parent = str(folder / ARTIFACTS["model"].place)
+        folder, then = _train_again(version, repository, parent, out, UP_TO)
         models = (original, folder / ARTIFACTS["model"].place)
         gap, priors = (
             _weight_gap(*models),
@@ -79,6 +76,30 @@ def reproduce(given: str, name: str, repository: str | None, out: str) -> Reprod
         list(_differences(version.tags, training))
         + ["the prior has been retrained"] * (priors[0] != priors[1]),
     )
+
+
+def _train_again(
+    version: ModelVersion, repository: str | None, parent: str, out: str, last: str
+) -> tuple[Path, Comparison]:
+    """Returns the folder of results, and the version's own review."""
+    if "review.against" not in version.tags:
+        raise PolystyleError(
+            f"Version {version.version} does not record where its pictures came from."
+        )
+    with TemporaryDirectory() as scratch, lookup.existing_store() as client:
+        plan = read_json(lookup.download(client, version, plans.FILE, Path(scratch)))
+        place = f"review/against-{version.tags['review.against']}"
+        then = Comparison.load(lookup.download(client, version, place, Path(scratch)))
+    request = replace(_request(plan, version.tags, then, repository), parent=parent)
+    own_threads = torch.get_num_threads()
+    torch.set_num_threads(int(version.tags["threads"]))  # their number shows in the last bits
+    try:
+        steps = partial(local.run_steps, last=last, vet=partial(_check_data, version.tags))
+        folder = run_into(out, request, steps)
+    finally:
+        torch.set_num_threads(own_threads)
+    assert folder is not None
+    return folder, then
 
 
 def _request(

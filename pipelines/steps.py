@@ -51,7 +51,7 @@ class Step:
     name: str  # of its module in `components/`, and of its function there
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    settings: tuple[str, ...] = ()  # attributes of `Settings`
+    settings: tuple[str, ...] = ()  # as `Plan.setting` knows them
     # A function of the same module that fails early if the step could not run: before training.
     ready: str | None = None
     sharded: bool = False  # it takes a `shard` of its work
@@ -90,7 +90,7 @@ STEPS = (
         "finetune",
         ("references", "pool", "mixed"),
         ("model", "trained"),
-        ("prior", "seed", "torch_device", "processes", "finetune"),
+        ("prior", "seed", "torch_device", "processes", "finetune", "library", "parent"),
         ready="loss_network",
         resumes=True,
         gpu=True,

@@ -8,6 +8,7 @@ Both need `src` on PYTHONPATH, or the package installed. Run `train` again to re
 
 import argparse
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -42,7 +43,9 @@ def train(call: argparse.Namespace) -> None:
         pixels, schedule, Vgg.read(call.vgg), checkpoint, seed=seed, device=device, report=report
     )
     licence = records.Licence(call.out.name, call.licence, commercial=False)
-    card = PriorCard(call.out.name, size, True, True, (licence,), origin_of(pixels, schedule, seed))
+    card = PriorCard(
+        call.out.name, size, True, True, (licence,), origin_of(pixels, asdict(schedule), seed)
+    )
     call.out.mkdir()
     assemble(student, pixels, card, seed).save(call.out)
 

@@ -36,12 +36,16 @@ hardware.keep_freed_memory()
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to one of pytest-xdist's workers."""
+    """Tests that share a costly fixture go to one of pytest-xdist's workers, and the slowest first."""
+
+    def group(item):
+        shared = (name for name in ("result", "stack", "stand_in") if name in item.fixturenames)
+        return next(shared, item.path.stem)
+
+    slowest = ["result", "test_finetune", "test_runners", "stack", "test_registry"]
+    items.sort(key=lambda item: [*slowest, group(item)].index(group(item)))
     for item in items:
-        shared = next(
-            (name for name in ("result", "stack", "stand_in") if name in item.fixturenames), None
-        )
-        item.add_marker(pytest.mark.xdist_group(shared or item.path.stem))
+        item.add_marker(pytest.mark.xdist_group(group(item)))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -58,7 +62,9 @@ def own_surroundings(tmp_path_factory):
         programs = [Path(sys.executable).parent, ROOT / ".tools" / "bin"]
         patch.setenv("PATH", os.pathsep.join([*map(str, programs), os.environ["PATH"]]))
         patch.setenv("DVC_SITE_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("dvc")))
-        patch.setenv("POLYSTYLE_HOME", os.fspath(tmp_path_factory.mktemp("home")))
+        base = tmp_path_factory.getbasetemp()  # the workers share the export's traces
+        home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
+        patch.setenv("POLYSTYLE_HOME", os.fspath(home))
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 

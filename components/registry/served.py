@@ -14,6 +14,7 @@ class Served:
     def __init__(self, graphs: Path) -> None:
         self.bank, shared = np.load(graphs / "style_weights.npy"), graphs / "encoder.json"
         encoder = graphs / "encoder.onnx"
+        self.controls = json.loads((graphs / "controls.json").read_bytes())
         if shared.exists():  # a published encoder is stored once, in a run of its own
             encoder = download_artifacts(json.loads(shared.read_bytes())["encoder.onnx"])
         self.encoder, self.generator = (
@@ -29,7 +30,9 @@ class Served:
             )
         names = [output.name for output in self.encoder.get_outputs()]
         code = dict(zip(names, self.encoder.run(None, {"image": image}), strict=True))
-        (drawn,) = self.generator.run(None, {"style_weights": self.bank[style], **code})
+        usual = {name: np.full(len(image), v, np.float32) for name, v in self.controls.items()}
+        usual |= {"image": image, "keep_background": np.zeros_like(image[:, :1])}
+        (drawn,) = self.generator.run(None, {"style_weights": self.bank[style], **code, **usual})
         return {"stylized": drawn}
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
+from polystyle.model.faces.frame import Frame
 from polystyle.model.manifests import read_json, write_json
 
 Role = Literal["style", "input", "target", "pool"]
@@ -17,10 +18,12 @@ class Entry:
     path: str  # its address, as the user would give it
     name: str
     for_style: str | None = None  # a target picture that stands for this style alone
+    folder: str | None = None  # of a reference that is one of its style's several
     sha256: str | None = None
     readable: bool = False
     short_side: int | None = None
     face_found: bool | None = None
+    faces: int | None = None
     face_side: int | None = None
     frame: tuple[float, float, float, float] | None = None  # its centre, then its axis
     framed_by: str | None = None
@@ -28,6 +31,16 @@ class Entry:
     same_name_as: str | None = None
     trained_on_as: str | None = None  # an evaluation face's copy among the training pictures
     problem: str | None = None  # why it is left out, and the remedy
+
+    @property
+    def origin(self) -> str:
+        """What gives a reference its style's name."""
+        return self.folder or self.path
+
+    @property
+    def square(self) -> Frame:
+        assert self.frame is not None
+        return Frame(complex(*self.frame[:2]), complex(*self.frame[2:]))
 
 
 def save(entries: Sequence[Entry], folder: Path) -> None:

@@ -13,6 +13,7 @@ class Face(NamedTuple):
     name: str
     file: str
     for_style: str | None = None  # a target picture that stands for this style alone
+    sha256: str | None = None  # of the picture that it was cut from
 
 
 def save_index(faces: Sequence[Face], folder: Path) -> None:
@@ -24,4 +25,8 @@ def index(folder: Path) -> list[Face]:
 
 
 def files(folder: Path) -> dict[str, Path]:
-    return {face.name: folder / face.file for face in index(folder)}
+    """By name. Of a style's several pictures, the first stands for it."""
+    first: dict[str, Path] = {}
+    for face in index(folder):
+        first.setdefault(face.name, folder / face.file)
+    return first

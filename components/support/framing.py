@@ -5,6 +5,7 @@ from functools import cached_property
 from logging import getLogger
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from polystyle.components.support import landmarks
@@ -24,6 +25,7 @@ log = getLogger(__name__)
 
 # The refiner's own error on photographs, at the centre and at the corners, as shares of the side.
 CENTRE_SLACK, CORNER_SLACK = 0.012, 0.05
+TIGHT = 0.82  # the cascade's box, as a share of the side. It is 0.72, and at most 0.77, on an aligned face
 
 
 def open_finder(name: str) -> FaceFinder:
@@ -75,30 +77,55 @@ class Framer:
     def finder(self) -> FaceFinder:
         return open_finder(self.settings.finder)
 
+    @cached_property
+    def cascade(self) -> proposals.Cascade:
+        return proposals.Cascade()
+
+    def searches(self, aligned: bool = False) -> bool:
+        return self.prior.faces and not aligned and not self.settings.aligned
+
     def frame(
         self, picture: Image.Image, path: Path | None, aligned: bool = False
     ) -> tuple[Frame, str]:
-        """The frame, and what chose it."""
+        """The largest face's frame, and what chose it."""
+        frames, chooser = self.frames(picture, path, aligned)
+        return frames[0], chooser
+
+    def frames(
+        self, picture: Image.Image, path: Path | None, aligned: bool = False
+    ) -> tuple[list[Frame], str]:
+        """All the faces' frames, largest first, and what chose them."""
         if path and (marks := landmarks.file_beside(path)):
-            return landmarks.read_frame(marks, *picture.size), "landmark file"
+            return [landmarks.read_frame(marks, *picture.size)], "landmark file"
         if not self.prior.faces:
-            return whole(picture), "whole picture"
+            return [whole(picture)], "whole picture"
         square = picture.width == picture.height
-        if aligned or self.settings.aligned:
+        if not self.searches(aligned):
             if not square:
                 raise PictureError(
                     f"it is {picture.width} x {picture.height} px, but an aligned face is square. "
                     "Leave out --aligned."
                 )
-            return whole(picture), "whole picture"
+            self._notice_tight_crop(picture, path)
+            return [whole(picture)], "whole picture"
         frames = self.finder.find(picture)
         if not frames:
             where = f"{path.stem}{landmarks.SUFFIXES[0]} beside it" if path else "a landmark file"
             raise NoFaceError(
                 f"no face was found. If it has one, write {landmarks.FORM}, in {where}."
             )
-        unchanged = square and _agree(frames[0], whole(picture))
-        return whole(picture) if unchanged else frames[0], self.finder.name
+        if square and _agree(frames[0], whole(picture)):
+            frames[0] = whole(picture)
+        return frames, self.finder.name
+
+    def _notice_tight_crop(self, picture: Image.Image, path: Path | None) -> None:
+        """By the cascade alone, as --aligned is also the way round the refiner's licence."""
+        small = picture.resize((128, 128), Image.Resampling.BOX)
+        if self.cascade.largest_share(np.asarray(small)) > TIGHT:
+            log.warning(
+                "%s is a tighter crop than an aligned face, which shows the hair and the neck, so it "
+                "will be drawn badly. Leave out --aligned.", path or "The picture",
+            )  # fmt: skip
 
     def align(self, picture: Image.Image, path: Path | None, aligned: bool = False) -> Image.Image:
         return cut(picture, self.frame(picture, path, aligned)[0], self.prior.size)

@@ -22,7 +22,7 @@ DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def write_files(folder: Path, results: dict[str, bytes]) -> None:
-    """Writes one picture's results. They may replace only files that bear our mark."""
+    """Writes some of a picture's results. They may replace only files that bear our mark."""
     files = {folder / name: content for name, content in results.items()}
     for path in files:
         if path.exists() and not _is_marked(path):
@@ -37,9 +37,14 @@ def _is_marked(path: Path) -> bool:
     try:
         if path.suffix == ".safetensors":
             return bool(safe_open(path, "pt").metadata() == MARK)
-        with Image.open(path, formats=["PNG"]) as picture:
-            return picture.info.get("Software") == SOFTWARE
-    except (OSError, SafetensorError):
+        if path.suffix == ".mp4":
+            from polystyle.components.drawing import clips
+
+            return clips.is_ours(path)
+        with Image.open(path, formats=["PNG", "GIF"]) as picture:
+            info = picture.info
+        return info.get("Software") == SOFTWARE or info.get("comment") == SOFTWARE.encode()
+    except (OSError, PictureError, SafetensorError):
         return False
 
 

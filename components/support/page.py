@@ -36,7 +36,7 @@ def write(
         training=training,
         left_out=catalogue.problems(entries),
         framed_by=sorted({entry.framed_by for entry in entries if entry.framed_by}),
-        loss_chart=_loss_chart(training["losses"]),
+        loss_chart=training["losses"] and _loss_chart(training["losses"]),
     )
     path.write_text(page, encoding="utf-8", errors="replace")
 

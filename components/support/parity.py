@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 
 from polystyle.components.support.progress import track
+from polystyle.model import augment, controls
 from polystyle.model.errors import PolystyleError
 from polystyle.model.graphs import float16, tensorrt
+from polystyle.model.graphs.writing import neutral_controls
 from polystyle.model.stylizer import Stylizer
 
 
@@ -28,16 +30,20 @@ def check_parity(
         batch: dict(zip(code_names, encoder.run(None, {"image": images[:batch]}), strict=True))
         for batch in (1, 3)
     }
-    encoded = stylizer.encode(faces)
+    encoded, given = stylizer.encode(faces), _some_controls(stylizer, faces)
+    w_plus, faded = encoded[0], controls.fade(encoded[1], given.get("likeness", torch.ones(3)))
     for index, name in enumerate(track(stylizer.names, "checking ONNX")):
         styles = np.arange(index, index + 3) % len(stylizer.names)
-        expected, found = stylizer.draw(*encoded, stylizer.bank[styles]).numpy(), []
+        weights, misses = stylizer.bank[styles], []
+        plain = stylizer.draw(*encoded, weights).numpy()
+        controlled = stylizer.finish(stylizer.draw(w_plus, faded, weights), faces, weights, given)
         for batch, code in codes.items():
-            found += whole.run(None, {"image": images[:batch], "style": styles[:batch]})
-            found += generator.run(None, {"style_weights": bank[styles[:batch]], **code})
-        errors[name] = float(
-            np.max([np.abs(drawn - expected[: len(drawn)]).max() for drawn in found])
-        )
+            feed = {"image": images[:batch], "style": styles[:batch]}
+            misses.append(whole.run(None, feed)[0] - plain[:batch])
+            feed = {"image": images[:batch], "style_weights": bank[styles[:batch]], **code}
+            feed |= {control: values[:batch].numpy() for control, values in given.items()}
+            misses.append(generator.run(None, feed)[0] - controlled[:batch].numpy())
+        errors[name] = float(np.max([np.abs(miss).max() for miss in misses]))
         if not errors[name] <= tolerance:
             raise PolystyleError(
                 f"The ONNX graph draws the style '{name}' differently from PyTorch: by {errors[name]:.2g}, "
@@ -52,7 +58,7 @@ def check_float16(
 ) -> dict[str, float]:
     """Each style's largest error on one of the faces, with every float16 value really rounded.
 
-    The two halves are the same nodes as the whole, so only the whole is run.
+    The two halves have the same float16 nodes as the whole, so only the whole is run.
     """
     graph, errors = onnx.load(folder / "stylize.fp16.onnx"), {}
     _check_operators(graph, "stylize.fp16.onnx")
@@ -73,6 +79,15 @@ def check_float16(
                 "allowed. Set export.float16 to false to export only the float32 graphs."
             )
     return errors
+
+
+def _some_controls(stylizer: Stylizer, faces: Tensor) -> dict[str, Tensor]:
+    """For three faces: the first as it is drawn by default, and the others with every control moved."""
+    given = neutral_controls(stylizer, 3)
+    for name in stylizer.control_names:
+        given[name][1:] = torch.tensor([0.3, 0.8]) * controls.RANGES[name]
+    given["keep_background"][2] = 1 - augment.oval(faces, 0.8, 0.9)
+    return given
 
 
 def _check_operators(graph: onnx.ModelProto, name: str) -> None:

@@ -2,7 +2,8 @@
 
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from logging import getLogger
@@ -26,6 +27,7 @@ MAX_PIXELS = 150_000_000
 COMPANIONS = {".csv", ".tsv", ".txt", ".md", ".json", ".yaml", ".yml", ".html", ".xmp", ".aae",
               ".db", ".ini", ".dvc", ".safetensors", ""}  # fmt: skip
 SOFTWARE = "polystyle"
+BAND = 256  # rows
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,23 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def list_sources(paths: Sequence[Path]) -> list[Source]:
-    """The files named, and those directly inside the folders named, each once, named by stem."""
+def list_sources(paths: Sequence[Path], folders_too: bool = False) -> list[Source]:
+    """The files named, and those directly inside the folders named, each once, named by stem.
+
+    `folders_too` says that the caller reads the folders inside those.
+    """
     if not any(path.exists() for path in paths):
         raise UsageError("\n".join(f"{path}: {_MISSING}" for path in paths))
     files: dict[Path, Path] = {}
     for path in paths:
-        for file in _inside(path) if path.is_dir() else [path]:
+        if path.is_dir() and not folders_too and (folders := folders_in(path)):
+            names = ", ".join(folder.name for folder in folders)
+            log.warning("Folders inside %s are not read: %s.", path, names)
+        for file in files_in(path) if path.is_dir() else [path]:
             files.setdefault(file.parent.resolve() / file.name, file)
-    if not files:
+    if not files and not folders_too:
         raise UsageError(f"There are no pictures directly inside {', '.join(map(str, paths))}.")
-    return [Source(file, _name_of(file)) for file in files.values()]
+    return [Source(file, name_of(file.stem)) for file in files.values()]
 
 
 def with_unique_names(sources: Iterable[Source]) -> list[Source]:
@@ -70,17 +78,20 @@ def with_unique_names(sources: Iterable[Source]) -> list[Source]:
     return unique
 
 
-def _inside(folder: Path) -> list[Path]:
-    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    if folders := [entry.name for entry in entries if entry.is_dir()]:
-        log.warning("Folders inside %s are not read: %s.", folder, ", ".join(folders))
-    return [
-        entry for entry in entries if not entry.is_dir() and entry.suffix.lower() not in COMPANIONS
-    ]
+def files_in(folder: Path) -> list[Path]:
+    return [e for e in _shown(folder) if not e.is_dir() and e.suffix.lower() not in COMPANIONS]
 
 
-def _name_of(file: Path) -> str:
-    name = unicodedata.normalize("NFC", file.stem.encode(errors="replace").decode())
+def folders_in(folder: Path) -> list[Path]:
+    return [entry for entry in _shown(folder) if entry.is_dir() and entry.name != "__MACOSX"]
+
+
+def _shown(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def name_of(stem: str) -> str:
+    name = unicodedata.normalize("NFC", stem.encode(errors="replace").decode())
     return name if name.strip(".") else "picture"  # a stem of dots would climb out of a folder
 
 
@@ -89,6 +100,13 @@ _MISSING = "there is no such file or folder. Check the path."
 
 def read_picture(path: Path) -> Image.Image:
     """The picture as a viewer shows it: upright, in 8-bit sRGB."""
+    with opened(path) as stored:
+        return as_seen(stored)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """The file as Pillow opens it, with each fault explained."""
     too_large = PictureError(
         f"it is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     )
@@ -99,7 +117,7 @@ def read_picture(path: Path) -> Image.Image:
         ):
             if stored.width * stored.height > MAX_PIXELS:
                 raise too_large
-            return as_seen(stored)
+            yield stored
     except FileNotFoundError as error:
         raise PictureError(_MISSING) from error
     except UnidentifiedImageError as error:
@@ -115,29 +133,25 @@ def read_picture(path: Path) -> Image.Image:
 
 
 def as_seen(picture: Image.Image) -> Image.Image:
-    profile, picture = picture.info.get("icc_profile"), ImageOps.exif_transpose(picture)
-    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
-        picture = Image.fromarray((np.asarray(picture) / 257).round().clip(0, 255).astype(np.uint8))
-    if picture.has_transparency_data:
-        picture = Image.alpha_composite(
-            Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")
-        )
-    if profile:
+    """It may change `picture`. The work is done in bands, so that a large one is held only twice."""
+    ImageOps.exif_transpose(picture, in_place=True)
+    mode = {"1": "L", "I": "L", "L": "L", "CMYK": "CMYK"}.get(
+        picture.mode.rstrip("A").split(";")[0], "RGB"
+    )
+    to_srgb = None
+    if profile := picture.info.get("icc_profile"):
         source = ImageCms.ImageCmsProfile(BytesIO(profile))
-        mode = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}.get(source.profile.xcolor_space.strip())
-        if (
-            mode
-            and (mode == "CMYK") == (picture.mode == "CMYK")
-            and (mode != "L" or picture.mode == "L")
-        ):
-            srgb = ImageCms.createProfile("sRGB")
-            picture = (
-                ImageCms.profileToProfile(picture.convert(mode), source, srgb, outputMode="RGB")
-                or picture
-            )
-    picture = picture if picture.mode == "RGB" else picture.convert("RGB")
-    picture.info.clear()
-    return picture
+        if source.profile.xcolor_space.strip() == mode.replace("L", "GRAY"):
+            to_srgb = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    seen = Image.new("RGB", picture.size, "white")
+    for top in range(0, picture.height, BAND):
+        band = picture.crop((0, top, picture.width, min(top + BAND, picture.height)))
+        if band.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+            band = Image.fromarray((np.asarray(band) / 257).round().clip(0, 255).astype(np.uint8))
+        band = band.convert("RGBA") if band.has_transparency_data else band
+        colours = to_srgb.apply(band.convert(mode)) if to_srgb else band.convert("RGB")
+        seen.paste(colours, (0, top), band if band.mode == "RGBA" else None)
+    return seen
 
 
 def png_bytes(picture: Image.Image) -> bytes:

@@ -8,7 +8,7 @@ from polystyle.components.support.settings import Settings, to_yaml
 from polystyle.model.files import write_whole
 from polystyle.model.manifests import read_json, write_json
 
-FILE, PARAMS, PRIOR = "plan.json", "params.yaml", "prior"
+FILE, PARAMS, PRIOR, PARENT = "plan.json", "params.yaml", "prior", "parent"
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Request:
     preset: str | None = None
     values: dict[str, Any] = field(default_factory=dict)  # settings by dotted key
     force: bool = False  # train a revision even if nothing has changed
+    parent: str = ""  # with `force`, a model's folder to grow from
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,8 @@ class Plan:
     folder: Path
     settings: Settings
     attempt: str  # the same when a run is resumed or a step retried, and otherwise new
-    origin: dict[
-        str, Any
-    ]  # `addresses` and `dvc`; for a revision `repository`, `commit`, `fingerprint`
+    # `addresses` and `dvc`; for a revision `repository`, `commit`, `fingerprint`, `footing`, `parent`
+    origin: dict[str, Any]
 
     def save(self) -> None:
         fields = {
@@ -48,7 +48,9 @@ class Plan:
         return cls(folder, settings, fields["attempt"], fields["origin"])
 
     def setting(self, name: str) -> Any:
-        """An attribute of the settings. A prior from the revision travels in the plan's folder."""
+        """An attribute of the settings. A parent, and a revision's prior, travel in the plan's folder."""
+        if name == "parent":
+            return self.folder / PARENT if (self.folder / PARENT).exists() else None
         if name == "prior" and (self.folder / PRIOR).exists():
             return str(self.folder / PRIOR)
         return getattr(self.settings, name)

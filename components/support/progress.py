@@ -1,7 +1,7 @@
 """Progress bars with a time estimate on a terminal, and occasional plain lines in a log."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from logging import INFO, getLogger
@@ -48,8 +48,12 @@ def reporting(label: str) -> Iterator[Report]:
 
 
 def track(items: Sequence[Item], label: str) -> Iterator[Item]:
+    return counted(items, len(items), label)
+
+
+def counted(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     with reporting(label) as report:
-        report(0, len(items), {})
+        report(0, total, {})
         for done, item in enumerate(items, 1):
             yield item
-            report(done, len(items), {})
+            report(done, total, {})

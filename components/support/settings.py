@@ -40,6 +40,11 @@ class MixSettings(Section):
     draws: Annotated[Positive, Field(le=100_000)] = 500
 
 
+class LibrarySettings(Section):
+    steps: Positive = 160
+    grow: bool = True
+
+
 class EvaluateSettings(Section):
     likeness: Literal["auto", "arcface", "dinov2"] = "auto"
     fid_weights: Literal["auto", "standard", "imagenet"] = "auto"
@@ -77,6 +82,7 @@ class Settings(Section):
     align: AlignSettings = AlignSettings()
     mix: MixSettings = MixSettings()
     finetune: Recipe = RECIPES["likeness"]
+    library: LibrarySettings = LibrarySettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     export: ExportSettings = ExportSettings()
     review: ReviewSettings = ReviewSettings()
@@ -104,7 +110,7 @@ class Settings(Section):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {f"finetune.{key}": value for key, value in asdict(RECIPES["paper"]).items()},
-    "quick": {"finetune.steps": 100},
+    "quick": {"finetune.steps": 100, "library.steps": 60},
 }
 
 

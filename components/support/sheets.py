@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 Column = tuple[str, Sequence[Image.Image | None]]  # a title over its pictures
@@ -39,3 +41,18 @@ def sheet(
                         (left, top + row * pitch),
                     )
     return page
+
+
+def boxed(picture: Image.Image, cell: int, corners: NDArray[np.float64] | None) -> Image.Image:
+    """The whole picture in a square, with a line through these corners [4, 2]."""
+    ratio = cell / max(picture.size)
+    width, height = (max(1, round(side * ratio)) for side in picture.size)
+    square, corner = (
+        Image.new("RGB", (cell, cell), "white"),
+        ((cell - width) // 2, (cell - height) // 2),
+    )
+    square.paste(picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3), corner)
+    if corners is not None:
+        outline = (corners * ratio + corner).flatten().tolist()
+        ImageDraw.Draw(square).polygon(outline, outline="lime", width=2)
+    return square

@@ -1,8 +1,11 @@
 """Where a run's pictures are: on this machine, on S3 or in a revision."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from polystyle.components.support import s3
 from polystyle.model.manifests import read_json, write_json
@@ -51,3 +54,13 @@ class Sources:
             return s3.SCHEME + path.relative_to(self.s3_copies).as_posix()
         copied = self.from_revision and path.is_relative_to(self.folder)
         return str(path.relative_to(self.folder) if copied else path)
+
+
+@contextmanager
+def fetched(kind: str, addresses: Sequence[str], depth: int = 0) -> Iterator[Sources]:
+    """Pictures of one kind, with those on S3 copied here for a while."""
+    with TemporaryDirectory() as scratch:
+        given = Sources(Path(scratch), {kind: list(addresses)})
+        for address in filter(s3.is_address, addresses):
+            s3.download(address, given.s3_copies, depth)
+        yield given

@@ -11,12 +11,15 @@ from torch import Tensor
 from polystyle.components.support import checksums, versions
 from polystyle.model import prior as priors
 from polystyle.model.errors import PolystyleError
+from polystyle.model.faces.matte import with_figure
 from polystyle.model.finetune.loop import Trained, train_styles
 from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.finetune.studio import References
 from polystyle.model.finetune.team import Team
 from polystyle.model.mixing import MixingSet
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.prior import Prior
+from polystyle.model.stylizer import Stylizer
 from polystyle.model.tensor_files import group, nest, serialize
 from polystyle.model.training import Report
 from polystyle.model.weights import fetch, records
@@ -28,7 +31,8 @@ class Job:
     recipe: Recipe  # with no "auto" left in it, so that every machine chooses alike
     seed: int
     device_type: str
-    references: Tensor  # uint8 [styles, 3, size, size]
+    references: Tensor  # uint8 [pictures, 3, size, size]
+    owners: list[int]  # each picture's style
     pool: Tensor  # the same for the user's own faces to practise on; it may be empty
     mixing: MixingSet
 
@@ -59,6 +63,7 @@ class Job:
             seed,
             device_type,
             tensors["references"],
+            tensors["owners"].tolist(),
             tensors["pool"],
             mixing,
         )
@@ -69,21 +74,32 @@ class Job:
         return checksums.of_values(*chosen, checksums.of_bytes(self._tensors()))
 
     def train(
-        self, team: Team, device: torch.device, report: Report, checkpoint: Path | None = None
+        self,
+        team: Team,
+        device: torch.device,
+        report: Report,
+        checkpoint: Path | None = None,
+        elders: Stylizer | None = None,
     ) -> tuple[Prior, Trained]:
         """The prior with its generator tuned, and the styles."""
         prior = priors.load(self.prior).to(device)
+        if self.recipe.detail and not elders:
+            prior = with_figure(prior)
         if len(self.pool):
             prior = replace(prior, pool=self.pool)
         vgg = Vgg.read(fetch.fetch(records.ALL[self.recipe.vgg])).to(device)
         mixing = MixingSet.of({key: t.to(device) for key, t in self.mixing.tensors().items()})
         return prior, train_styles(
-            prior, self.references, mixing, vgg, self.recipe,
-            seed=self.seed, report=report, checkpoint=checkpoint, team=team,
+            prior, References(self.references, self.owners, mixing), vgg, self.recipe,
+            seed=self.seed, report=report, checkpoint=checkpoint, team=team, elders=elders,
         )  # fmt: skip
 
     def _tensors(self) -> bytes:
-        pictures = {"references": self.references, "pool": self.pool}
+        pictures = {
+            "references": self.references,
+            "pool": self.pool,
+            "owners": torch.tensor(self.owners),
+        }
         return serialize(pictures | nest({"mixing": self.mixing.tensors()}))
 
 

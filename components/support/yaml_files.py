@@ -28,7 +28,11 @@ def read_yaml(path: Path, failure: type[PolystyleError]) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise failure(f"{path} is over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
-        return yaml.load(path.read_bytes(), _Loader)
+        content = path.read_bytes()
+        # JSON is YAML, but for the tabs that it may be indented with.
+        return yaml.load(
+            content.replace(b"\t", b" ") if path.suffix == ".json" else content, _Loader
+        )
     except OSError as error:
         raise failure(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:

@@ -1,5 +1,6 @@
 """Cutting a frame out of a picture, as the FFHQ data set was cut."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -32,6 +33,29 @@ def cut(picture: Image.Image, frame: Frame, size: int) -> Image.Image:
     corners = (quad + 0.5).flatten().tolist()
     picture = picture.transform(large, Image.Transform.QUAD, corners, Image.Resampling.BILINEAR)
     return picture.resize((size, size), Image.Resampling.LANCZOS)
+
+
+def cut_plainly(picture: Image.Image, frame: Frame, size: int) -> Image.Image:
+    """The same with a merely mirrored rim, which at a large size is many times quicker."""
+    ratio = min(1, size / frame.side)
+    low = np.clip(frame.quad.min(0), 0, np.subtract(picture.size, 2 / ratio)).astype(int)
+    shape = np.maximum((np.minimum(frame.quad.max(0), picture.size) - low) * ratio, 1).astype(int)
+    box = (*low, *np.minimum(low + shape / ratio, picture.size))
+    near = picture.resize(tuple(shape), Image.Resampling.LANCZOS, box, reducing_gap=3)
+    frame = Frame(frame.centre - complex(*low), frame.axis).scaled(ratio)
+    return Image.fromarray(warp(np.asarray(near), frame, size, cv2.INTER_CUBIC, cv2.BORDER_REFLECT))
+
+
+def warp(
+    pixels: NDArray[np.uint8], frame: Frame, size: int, interpolation: int, border: int
+) -> NDArray[np.uint8]:
+    step = frame.axis * 2 / size
+    origin = frame.centre - step * (1 + 1j) * (size - 1) / 2
+    matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return np.asarray(
+        cv2.warpAffine(pixels, matrix, (size, size), flags=flags, borderMode=border), np.uint8
+    )
 
 
 def _extend(

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from polystyle.model.faces import proposals
+from polystyle.model.faces import alignment, proposals
 from polystyle.model.faces.frame import Frame
 from polystyle.model.faces.proposals import Pixels, Proposal
 from polystyle.model.networks.refiner import VIEW_SIZE, VIEW_SPAN, Refiner
@@ -33,15 +33,19 @@ class FaceFinder:
     ) -> None:
         self.name, self.propose, self.refiner = name, propose, refiner
 
-    def find(self, picture: Image.Image) -> list[Frame]:
-        """The frames of the faces in an RGB picture, largest first."""
+    def find(
+        self, picture: Image.Image, hints: Sequence[Frame] = (), search: bool = True
+    ) -> list[Frame]:
+        """The faces' frames in an RGB picture, largest first. Without `search`, only near the hints."""
         reduction = -(-max(picture.size) // WORKING_SIZE)
         pixels = np.asarray(picture.reduce(reduction))
         look = _Look(pixels, self.refiner)
-        proposed = list(self.propose(pixels))
+        proposed = [Proposal(hint.scaled(1 / reduction)) for hint in hints]
+        proposed += self.propose(pixels) if search else []
         faces = look.settle([one.frame for one in proposed])
         faces += [Judged(one.frame, -np.inf) for one in proposed if one.trusted]
-        faces = faces or look.settle([one.frame for one in proposals.grid(pixels)])
+        if search and not faces:
+            faces = look.settle([one.frame for one in proposals.grid(pixels)])
         frames = [face.frame.scaled(reduction) for face in _distinct(faces, 0.3)]
         return sorted(frames, key=lambda frame: -frame.side)
 
@@ -97,17 +101,8 @@ class _Look:
         pixels, ratio = next(
             (level for level in reversed(self.levels) if level[1] >= wanted), self.levels[0]
         )
-        frame = frame.scaled(ratio)
-        step = frame.axis * 2 * VIEW_SPAN / VIEW_SIZE
-        origin = frame.centre - step * (1 + 1j) * (VIEW_SIZE - 1) / 2
-        matrix = np.array(
-            [[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]]
-        )
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        view = cv2.warpAffine(
-            pixels, matrix, (VIEW_SIZE,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
-        return np.asarray(view, np.uint8)
+        seen = frame.scaled(ratio).moved(0, VIEW_SPAN)
+        return alignment.warp(pixels, seen, VIEW_SIZE, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
 
 
 def _distinct(faces: Sequence[Judged], apart: float) -> list[Judged]:

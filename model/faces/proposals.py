@@ -49,6 +49,15 @@ class Cascade:
                     Frame(middle + (centre - middle) * back, 0.72 * side * back).scaled(1 / ratio)
                 )
 
+    def largest_share(self, pixels: Pixels) -> float:
+        """The width of a face that fills a square picture, as a share of its side; 0 if none does."""
+        grey = cv2.cvtColor(
+            cv2.resize(pixels, (64, 64), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY
+        )
+        padded = cv2.copyMakeBorder(grey, 24, 24, 24, 24, cv2.BORDER_REPLICATE)
+        boxes = self.cascade.detectMultiScale(padded, 1.06, 3, minSize=(32, 32))
+        return min((float(box[2]) / 64 for box in boxes), default=0)
+
 
 class YuNet:
     TRUSTED_SCORE = 0.75

@@ -1,18 +1,22 @@
 """A style's weights while they are being learned."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from polystyle.model.backbone import Backbone
-from polystyle.model.networks.detail_encoder import ROW_32
+from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
 from polystyle.model.networks.generator import Generator, picture_of
 from polystyle.model.networks.layers import SLOPE
 from polystyle.model.networks.modulated import StyledConv
+from polystyle.model.styles import StyleWeights, glaze, placed, styled_rows
 
 OWN_COLOURS = 0.3  # how much of a face's own fine rows a new style lets through
 GLAZE_BENDS = 8
+THREADS, WIDEST_STROKE = 8, 5  # of a weave: its channels, and in cells the most that it keeps
 
 
 class Moments(NamedTuple):
@@ -31,6 +35,19 @@ def _colour_moments(pictures: Tensor, floor: float) -> Moments:
     return Moments(colours.mean(1), axes * (variances.clamp(min=0) + floor**2).sqrt() @ axes.T)
 
 
+def _affine(colours: Moments) -> Tensor:
+    """[4, 4]: from whitened colours to these, both written as (r, g, b, 1)."""
+    one = torch.eye(4, device=colours.mean.device)[3:]
+    return torch.cat([torch.cat([colours.spread, colours.mean[:, None]], 1), one])
+
+
+def recoloured(picture: Tensor, reference: Tensor) -> Tensor:
+    """With the mean and covariance of the reference's colours."""
+    own, wanted = _colour_moments(picture, floor=0.02), _colour_moments(reference, floor=0.004)
+    colours = picture.permute(0, 2, 3, 1) - own.mean
+    return (colours @ (wanted.spread @ own.spread.inverse()).T + wanted.mean).permute(0, 3, 1, 2)
+
+
 class Learner:
     """The paper's style: an STN that starts as the identity."""
 
@@ -47,27 +64,44 @@ class Learner:
 
 
 class Typical:
-    """What the layers above the detail path usually hold, measured on some faces."""
+    """What the layers above the detail path usually hold on some faces, plain or in an elder style."""
 
     @torch.no_grad()
-    def __init__(self, backbone: Backbone, faces: Tensor) -> None:
+    def __init__(
+        self, backbone: Backbone, faces: Tensor, elder: StyleWeights | None = None
+    ) -> None:
         generator = backbone.generator
         w_plus, detail = backbone.encode(faces)
         s = generator.to_s(w_plus)
         self.s = {row: s[row].mean(0) for row in range(ROW_32, len(s))}
-        s[ROW_32:] = [mean.lerp(s[row], OWN_COLOURS) for row, mean in self.s.items()]
-        self.detail = {row: _channel_moments(maps) for row, maps in detail.items()}
+        self.detail = {row: _channel_moments(detail[row]) for row in (ROW_32, ROW_64)}
+        self.has_person, self.has_weave = PERSON in detail, not elder or "weave" in elder
+        if elder:
+            (s, adapters), detail = styled_rows(elder, s, True), placed(elder, detail)
+        else:
+            detail.pop(PERSON, None)
+            s[ROW_32:] = [mean.lerp(s[row], OWN_COLOURS) for row, mean in self.s.items()]
         self.conv_outputs: dict[int, Moments] = {}  # before the activation
         self.rgb_inputs: dict[int, Moments] = {}
         canvas = generator.draw(s, stop=ROW_32)
         for row in self.s:
-            canvas = generator.draw(s, start=canvas, stop=row + 1, detail=detail)
+            step = partial(generator.draw, s, start=canvas, stop=row + 1, detail=detail)
+            canvas = step()
             x = canvas.features
             if isinstance(generator.layers[row], StyledConv):
                 self.conv_outputs[row] = _channel_moments(torch.where(x > 0, x, x / SLOPE))
             else:
                 self.rgb_inputs[row] = _channel_moments(x)
+            if elder:
+                canvas = step(adapters=adapters)
         self.colours = _colour_moments(picture_of(canvas), floor=0.02)
+        self.levels = dict(self.conv_outputs)  # what an adapter normalises them to
+        if elder:
+            self.glazed = _colour_moments(glaze(picture_of(canvas), elder), floor=0.02)
+            for row, (mean, spread) in self.conv_outputs.items():
+                self.levels[row] = Moments(elder[f"shift.{row}"][0], elder[f"gain.{row}"][0])
+                rows = (elder[f"mix.{row}"][0] * spread).norm(dim=1)
+                self.conv_outputs[row] = Moments(mean, spread / rows.mean())
 
 
 class AdapterLearner(Learner):
@@ -79,6 +113,7 @@ class AdapterLearner(Learner):
 
     def __init__(self, typical: Typical, reference: Tensor) -> None:
         self.typical, self.colours = typical, _colour_moments(reference, floor=0.004)
+        self.first_rgb: dict[int, Tensor] = {}
         free = {}
         for row, s in typical.s.items():
             free[f"stn.{len(s)}"] = OWN_COLOURS * torch.eye(len(s))
@@ -93,6 +128,14 @@ class AdapterLearner(Learner):
                 torch.ones(len(mean)),
                 torch.zeros(len(mean), 2),
             )
+        alike = torch.Generator().manual_seed(0)  # styles that start alike can be blended
+        for row, (mean, _) in typical.detail.items():
+            if typical.has_person:
+                free[f"figure.{row}"] = torch.randn(len(mean), 1, generator=alike)
+            if typical.has_weave and row == ROW_64:
+                free[f"thread.{row}"] = 0.35 * torch.randn(len(mean), THREADS, generator=alike)
+        if typical.has_weave:
+            free["weave"] = 0.2 * torch.randn(THREADS, 32, 32)
         slopes, places = (
             0.6 + 0.5 * torch.randn(GLAZE_BENDS, 3),
             torch.linspace(-2.5, 2.5, GLAZE_BENDS),
@@ -103,29 +146,61 @@ class AdapterLearner(Learner):
             key: value.to(reference.device).requires_grad_() for key, value in free.items()
         }
 
+    @torch.no_grad()
+    def take_after(self, elder: StyleWeights) -> None:
+        """Starts as the style in which `typical` was measured, but in this reference's colours."""
+        typical, its = self.typical, {key: value[0] for key, value in elder.items()}
+        start = {key: its[key] for key in self.free if key.startswith(("stn.", "gate.", "weave"))}
+        for row, s in typical.s.items():
+            start[f"bias.{row}"] = (
+                its[f"bias.{row}"] - s + its[f"stn.{len(s)}"] @ s
+            ) / s.abs().mean()
+        for row, (_, spread) in typical.conv_outputs.items():
+            start[f"mix.{row}"] = its[f"mix.{row}"] * spread
+            start[f"grain.{row}"] = its[f"grain.{row}"] / its[f"gain.{row}"]
+        for row, (_, spread) in typical.detail.items():
+            start |= {key: its[key] / spread.mean() for key in self._marks(row)}
+        self.first_rgb = {row: its[f"rgb.{row}"] for row in typical.rgb_inputs}
+        colouring, whitening = _affine(typical.colours), _affine(typical.glazed).inverse()
+        straight = torch.cat([its["glaze.straight"], colouring[3:]])
+        start["glaze.in"] = its["glaze.in"] @ colouring
+        start["glaze.straight"] = (whitening @ straight @ colouring)[:3]
+        start["glaze.out"] = whitening[:3, :3] @ its["glaze.out"]
+        for key, value in start.items():
+            self.free[key].copy_(value)
+
+    def _marks(self, row: int) -> list[str]:
+        return [
+            key for kind in ("place", "figure", "thread") if (key := f"{kind}.{row}") in self.free
+        ]
+
     def weights(self) -> dict[str, Tensor]:
         free, typical, weights = self.free, self.typical, {}
         for row, s in typical.s.items():
             stn = weights[f"stn.{len(s)}"] = free[f"stn.{len(s)}"]
             weights[f"bias.{row}"] = s - stn @ s + s.abs().mean() * free[f"bias.{row}"]
-        for row, (mean, spread) in typical.conv_outputs.items():
-            weights[f"mix.{row}"] = free[f"mix.{row}"] / spread
+        for row, (mean, spread) in typical.levels.items():
+            weights[f"mix.{row}"] = free[f"mix.{row}"] / typical.conv_outputs[row].spread
             weights[f"gain.{row}"] = spread * free[f"gain.{row}"].exp()
             weights[f"shift.{row}"] = mean + spread * free[f"shift.{row}"]
             weights[f"grain.{row}"] = spread * free[f"grain.{row}"]
         for row, (_, spread) in typical.detail.items():
-            weights[f"gate.{row}"], weights[f"place.{row}"] = (
-                free[f"gate.{row}"],
-                spread.mean() * free[f"place.{row}"],
-            )
+            weights[f"gate.{row}"] = free[f"gate.{row}"]
+            weights |= {key: spread.mean() * free[key] for key in self._marks(row)}
+        if typical.has_weave:  # wider patterns would lie on every picture as the same blotches
+            wrapped = F.pad(free["weave"], (WIDEST_STROKE // 2,) * 4, "circular")
+            weights["weave"] = free["weave"] - F.avg_pool2d(wrapped, WIDEST_STROKE, stride=1)
         centre, root = typical.colours
         for row, (mean, spread) in typical.rgb_inputs.items():
-            weights[f"rgb.{row}"] = root @ free[f"rgb.{row}"] / (spread * len(spread) ** 0.5)
-            centre = centre + weights[f"rgb.{row}"] @ mean
+            added = root @ free[f"rgb.{row}"] / (spread * len(spread) ** 0.5)
+            weights[f"rgb.{row}"], centre = (
+                self.first_rgb.get(row, 0) + added,
+                centre + added @ mean,
+            )
 
-        # The glaze's free values work between whitened colours, written as (r, g, b, 1).
+        # The glaze's free values work between whitened colours.
         one = torch.eye(4, device=root.device)[3:]
-        whitening = torch.cat([torch.cat([root, centre[:, None]], 1), one]).inverse()
+        whitening = _affine(Moments(centre, root)).inverse()
         mean, spread = self.colours
         weights["glaze.in"] = free["glaze.in"] @ whitening
         weights["glaze.straight"] = (

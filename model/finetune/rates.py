@@ -15,6 +15,7 @@ from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.optimizers import Muon, Optimizers
 
 PROBE_RATE = 0.015
+LONE_STN_RATE = 1e-3  # at the paper's rate an STN hardly moves, and the generator does the rest
 # As shares of the adapter rate.
 MIX_SHARE = 0.12
 VECTOR_SHARES = {
@@ -26,13 +27,16 @@ VECTOR_SHARES = {
     "glaze": 0.5,
     "gate": 0.3,
     "place": 0.5,
+    "figure": 0.5,
+    "thread": 0.5,
+    "weave": 0.6,
 }
 
 
 def build_optimizers(
-    generator: Generator, learners: Sequence[Learner], recipe: Recipe
+    generator: Generator, learners: Sequence[Learner], recipe: Recipe, frozen: bool
 ) -> Optimizers:
-    """Unfreezes the generator's share. The mapping network and the affine layers never train."""
+    """Unless `frozen`, unfreezes the generator's share: never the mapping network or the affine layers."""
     kinds: dict[str, list[Tensor]] = defaultdict(list)
     for learner in learners:
         for key, value in learner.free.items():
@@ -40,6 +44,8 @@ def build_optimizers(
     stns = {"params": kinds["stn"], "lr": recipe.stn_rate}
 
     if not recipe.detail:
+        if frozen:
+            return Optimizers(torch.optim.Adam(kinds["stn"], LONE_STN_RATE, (0.0, 0.99)))
         synthesis = [
             parameter.requires_grad_()
             for name, parameter in generator.named_parameters()
@@ -50,7 +56,7 @@ def build_optimizers(
 
     matrices = [{"params": kinds["mix"], "lr": MIX_SHARE * recipe.adapter_rate}]
     for layer in generator.layers[ROW_32:]:
-        if isinstance(layer, StyledConv):
+        if isinstance(layer, StyledConv) and not frozen:
             rate = recipe.generator_rate * float(layer.conv.weight.detach().std())
             matrices.append({"params": [layer.conv.weight.requires_grad_()], "lr": rate})
     vectors = [

@@ -1,6 +1,6 @@
 """The loss on other faces: each must take on the reference's look and stay itself.
 
-A 256 px drawing is seen twice: from afar, at half size, and near, in one crop at full size.
+A drawing is seen twice: from afar, at 128 px, and near, in one crop at full size.
 """
 
 from collections.abc import Sequence
@@ -12,27 +12,32 @@ from torch.nn import functional as F
 from polystyle.model import augment
 from polystyle.model.finetune.probes import Probes
 from polystyle.model.finetune.recipe import Recipe
-from polystyle.model.networks.detail_encoder import MARGIN
+from polystyle.model.networks.detail_encoder import margin_at
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.pixels import resize
 
 TAPS = ("relu1_1", "relu2_1", "relu3_1")
-GRAM_WEIGHTS = (0.3, 0.6, 1.2)
+GRAM_WEIGHTS = (0.3, 0.6, 4.0)
 CELL = 4  # pixels to one position of the deepest tap
-NEAR_SIDE, NEAR_GRAM_WEIGHT, NEAR_STROKES_WEIGHT = 112, 0.33, 1.5
+FAR_SIDE = 120
+OVERSHOOT_WEIGHT = 20
+NEAR_SIDE, NEAR_GRAM_WEIGHT, NEAR_STROKES_WEIGHT = 112, 0.25, 1.5
 # Structure matters most in the face. The surroundings are free to become the style's own.
-FACE_WEIGHT, SURROUNDINGS_WEIGHT = 6.5, 0.4
+FACE_WEIGHT, PERSON_WEIGHT, SURROUNDINGS_WEIGHT = 6.5, 1.0, 0.3
+COLOUR_WEIGHTS = (0.9, 0.6)  # on the person, and on the background
 
 
 class Sitting:
     """One face, prepared once for all the styles that will draw it."""
 
-    def __init__(self, face: Tensor, vgg: Vgg) -> None:
+    def __init__(self, face: Tensor, person: Tensor, vgg: Vgg) -> None:
         # A shifting view keeps VGG's pooling from printing its grid on the drawings.
         self.shift: list[int] = torch.randint(-3, 4, (2,)).tolist()
         (features,) = vgg(_from_afar(face, self.shift), TAPS[-1:])
         self.structure = _structure(features)
         weights = SURROUNDINGS_WEIGHT + FACE_WEIGHT * augment.oval(features, 0.48, 0.58)
+        self.person = _from_afar(person, self.shift)
+        weights = weights + PERSON_WEIGHT * F.avg_pool2d(self.person, CELL)[0, 0]
         self.weights = weights.reshape(-1, 1)
         self.lightness_ranks = _inner_face(face).mean(1).argsort().argsort()
 
@@ -41,8 +46,8 @@ class Look:
     """One reference's statistics, and the loss against them."""
 
     @torch.no_grad()
-    def __init__(self, reference: Tensor, vgg: Vgg) -> None:
-        self.vgg = vgg
+    def __init__(self, reference: Tensor, person: Tensor, vgg: Vgg) -> None:
+        self.vgg, self.person = vgg, _from_afar(person, (0, 0))
         afar = _from_afar(reference, (0, 0))
         far, near = vgg(afar, TAPS), vgg(reference, TAPS)
         self.far_grams, self.near_grams = [_gram(m) for m in far], [_gram(m) for m in near]
@@ -51,13 +56,21 @@ class Look:
         self.searched = [p for one in self.probes for p in (one.directions, one.thresholds)]
         self.colours, self.skin = afar, _dark_to_light(_inner_face(reference))
 
+    def distance(self, drawn: Tensor) -> Tensor:
+        """Of a drawing's textures from the reference's, as seen from afar."""
+        return _gram_distance(self.vgg(_from_afar(drawn, (0, 0)), TAPS), self.far_grams)
+
     def losses(self, drawn: Tensor, sitting: Sitting, recipe: Recipe) -> dict[str, Tensor]:
-        """The weighted terms for a drawing [1, 3, 256, 256] of the sitter."""
+        """The weighted terms for a drawing [1, 3, size, size] of the sitter."""
+        # What overshoots is cut off in a finished drawing, so it must earn nothing here.
+        overshoot, drawn = (drawn.abs() - 1).relu().mean(), drawn.clamp(-1, 1)
         afar = _from_afar(drawn, sitting.shift)
-        top, left = torch.randint(MARGIN, drawn.shape[-1] - MARGIN - NEAR_SIDE + 1, (2,)).tolist()
+        size, margin = drawn.shape[-1], margin_at(drawn.shape[-1])
+        top, left = torch.randint(margin, size - margin - NEAR_SIDE + 1, (2,)).tolist()
         far, near = self.vgg(afar, TAPS), self.vgg(_square(drawn, top, left, NEAR_SIDE), TAPS)
 
-        texture = _colour_distance(afar, self.colours) + _gram_distance(far, self.far_grams)
+        texture = _colour_distance((afar, self.colours), (sitting.person, self.person))
+        texture = texture + _gram_distance(far, self.far_grams)
         texture = texture + NEAR_GRAM_WEIGHT * _gram_distance(near, self.near_grams)
         # The near view meets the same part of the reference, so that hair learns from hair.
         same_part = [
@@ -76,7 +89,7 @@ class Look:
             "strokes": recipe.strokes_weight
             * (gaps[:3].sum() + NEAR_STROKES_WEIGHT * gaps[3:].sum()),
             "content": recipe.content_weight * content,
-            "tone": recipe.tone_weight * tone,
+            "tone": recipe.tone_weight * tone + OVERSHOOT_WEIGHT * overshoot,
         }
 
 
@@ -85,9 +98,11 @@ def _square(maps: Tensor, top: int, left: int, side: int) -> Tensor:
 
 
 def _from_afar(picture: Tensor, shift: Sequence[int]) -> Tensor:
-    """At half size, without the rim that a finished drawing loses."""
-    side = picture.shape[-1] - 2 * MARGIN
-    return resize(_square(picture, MARGIN + shift[0], MARGIN + shift[1], side), side // 2)
+    """Reduced, and without the rim that a finished drawing loses."""
+    size, margin = picture.shape[-1], margin_at(picture.shape[-1])
+    return resize(
+        _square(picture, margin + shift[0], margin + shift[1], size - 2 * margin), FAR_SIDE
+    )
 
 
 def _points(maps: Tensor) -> Tensor:
@@ -121,20 +136,27 @@ def _structure(features: Tensor) -> Tensor:
     return points * (variance + 0.1 * variance.mean() + 1e-6).rsqrt()
 
 
-def _colour_distance(found: Tensor, wanted: Tensor) -> Tensor:
-    """Sliced Wasserstein distance between colours, with a little of their place, so like parts meet."""
-    side, device = found.shape[-1], found.device
+def _colour_distance(pictures: Sequence[Tensor], persons: Sequence[Tensor]) -> Tensor:
+    """Sliced Wasserstein distances between a drawing's colours and a reference's.
+
+    The person meets the person, and the background the background.
+    """
+    device, terms = pictures[0].device, []
     with torch.autocast(device.type, enabled=False):
-        chosen = torch.randint(side * side, (768,), device=device)
-        places = torch.stack([(chosen % side * 2 / side - 1).abs(), chosen // side * 2 / side - 1])
         directions = F.normalize(torch.randn(24, 3, device=device))
-        directions = directions / (wanted.std((0, 2, 3)).mean() + 0.02)
-        offsets = 0.4 * torch.randn(24, 2, device=device) @ places
-        a, b = (
-            (directions @ x[0].flatten(1)[:, chosen] + offsets).sort().values
-            for x in (found, wanted)
-        )
-        return (F.mse_loss(a, b) + 1e-6).sqrt()
+        directions = directions / (pictures[1].std((0, 2, 3)).mean() + 0.02)
+        for weight, regions in zip(
+            COLOUR_WEIGHTS, (persons, [1 - one for one in persons]), strict=True
+        ):
+            chosen = (
+                torch.multinomial(one.flatten().square() + 1e-4, 512, True) for one in regions
+            )
+            a, b = (
+                (directions @ x[0].flatten(1)[:, where]).sort().values
+                for x, where in zip(pictures, chosen, strict=True)
+            )
+            terms.append(weight * (F.mse_loss(a, b) + 1e-6).sqrt())
+    return torch.stack(terms).sum()
 
 
 def _inner_face(picture: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ OPSETS = range(9, 21)
 OPERATORS = {
     "Abs", "Add", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant",
     "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Exp", "Expand", "Flatten",
-    "Gather", "Gemm", "GlobalAveragePool", "Identity", "InstanceNormalization", "LeakyRelu", "MatMul",
+    "Gather", "Gemm", "GlobalAveragePool", "GridSample", "Identity", "InstanceNormalization",
+    "LeakyRelu", "MatMul",
     "Max", "MaxPool", "Min", "Mul", "Neg", "Pad", "Pow", "PRelu", "Reciprocal", "ReduceMax",
     "ReduceMean", "ReduceSum", "Relu", "Reshape", "Resize", "Shape", "Sigmoid", "Slice",
     "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Tanh", "Tile", "Transpose", "Unsqueeze", "Where",

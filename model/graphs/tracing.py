@@ -1,4 +1,4 @@
-"""From a PyTorch network to an ONNX file.
+"""From a PyTorch network to an ONNX graph.
 
 Tracing takes half a minute and depends only on the network's shape. So the trace is kept, with the
 weights left out as inputs, and each export only fills them in.
@@ -22,8 +22,8 @@ FOLDED_SIZE = 2**24  # the most numbers in a constant that is worked out now
 
 
 def export(
-    network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str], trace: Path, path: Path
-) -> None:
+    network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str], trace: Path
+) -> onnx.ModelProto:
     """`trace` is made if it is missing. Its name must change with the network's code and shapes."""
     with _quiet():
         if trace.exists():
@@ -39,7 +39,7 @@ def export(
             model.graph.register_initializer(value)
         optimizer.fold_constants(model, input_size_limit=FOLDED_SIZE, output_size_limit=FOLDED_SIZE)
         optimizer.remove_unused_nodes(model)
-    ir.save(model, path)
+    return ir.to_proto(model)
 
 
 def _trace(network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str]) -> ir.Model:

@@ -10,8 +10,12 @@ from polystyle.model.pixels import mirror_out
 
 # The S rows whose inputs take the maps. The 32 px map carries shapes, the 64 px map fine lines.
 ROW_32, ROW_64 = 11, 12
-# A style is drawn this many pixels past each edge and then trimmed, or padding would leave a band.
-MARGIN = 8
+PERSON = -1  # among the maps, the one that says where the person is. No row takes it as it stands
+
+
+def margin_at(size: int) -> int:
+    """A style is drawn this many pixels past each edge and then trimmed, or padding would leave a band."""
+    return size // 32
 
 
 class DetailEncoder(nn.Module):
@@ -32,8 +36,11 @@ class DetailEncoder(nn.Module):
 
         It sees only the pattern, so colour has to come from the fine rows, where a style can act.
         """
-        pattern = mirror_out(colour.split(pictures)[0], pictures.shape[-1] + 2 * margin)
-        cells = F.pixel_unshuffle(pattern, self.cell)
+        return self.of_pattern(colour.split(pictures)[0], margin)
+
+    def of_pattern(self, pattern: Tensor, margin: int) -> dict[int, Tensor]:
+        """The pattern's sides may be any multiples of two cells."""
+        cells = F.pixel_unshuffle(mirror_out(pattern, margin), self.cell)
         fine = self.stem(cells.contiguous(memory_format=torch.channels_last))
         fine = fine + F.leaky_relu(self.near(fine), 0.2)
         coarse = self.down(fine)

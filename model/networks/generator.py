@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from polystyle.model.networks.layers import EqualLinear
 from polystyle.model.networks.modulated import Adapter, StyledConv, ToRGB
-from polystyle.model.pixels import mirror_out
+from polystyle.model.pixels import mirror_out, repeated
 
 # The paper's mask: rows up to the upsampling layer into 64 px hold shape, later rows appearance.
 FIRST_FINE_S_ROW = 12
@@ -130,14 +130,24 @@ class Generator(nn.Module):
             if isinstance(layer, ToRGB):
                 rgb = layer(x, s[row], rgb, adapter)
             else:
-                side = x.shape[-1] * (2 if layer.conv.blur else 1)  # more with a margin
+                height, width = (side * (2 if layer.conv.blur else 1) for side in x.shape[2:])
                 stored = self.noises.get_buffer(f"noise_{self.w_row(row)}")
-                x = layer(x, s[row], None if fresh_noise else mirror_out(stored, side), adapter)
+                x = layer(
+                    x, s[row], None if fresh_noise else _cover(stored, height, width), adapter
+                )
         return Canvas(stop, x, rgb)
 
     def forward(self, w_plus: Tensor, detail: Mapping[int, Tensor] | None = None) -> Tensor:
         """W+ to pictures [B, 3, size, size], about -1..1 and not clamped."""
         return picture_of(self.draw(self.to_s(w_plus), detail=detail))
+
+
+def _cover(noise: Tensor, height: int, width: int) -> Tensor:
+    """Stored noise for a larger canvas: mirrored into a margin, or else repeated."""
+    side = noise.shape[-1]
+    if height == width and side <= width < 1.5 * side and width % 2 == 0:
+        return mirror_out(noise, (width - side) // 2)
+    return repeated(noise, height, width)
 
 
 def picture_of(canvas: Canvas) -> Tensor:

@@ -1,7 +1,6 @@
 """Turning trained networks into a prior, with the pool of pictures that it carries."""
 
 import hashlib
-from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -12,19 +11,18 @@ from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.pixels import resize, to_bytes, to_signed
 from polystyle.model.prior import Prior, PriorCard
 from polystyle.model.prior_training.objective import Student
-from polystyle.model.prior_training.schedule import Schedule
 from polystyle.model.training import seed_for
 
 POOL_SIZE = 200
 
 
-def origin_of(pixels: Tensor, schedule: Schedule, seed: int) -> dict[str, Any]:
+def origin_of(pixels: Tensor, schedule: dict[str, Any], seed: int) -> dict[str, Any]:
     return {
         "command": "polystyle prior train",
         "pictures": len(pixels),
         "pixels_sha256": hashlib.sha256(pixels.contiguous().numpy().data).hexdigest(),
         "seed": seed,
-        "schedule": asdict(schedule),
+        "schedule": schedule,
     }
 
 
@@ -34,8 +32,11 @@ def assemble(student: Student, pixels: Tensor, card: PriorCard, seed: int) -> Pr
         student.generator.spec, student.encoder.width, None, student.detail.width
     )
     backbone = Backbone(architecture, student.generator, student.encoder, student.detail)
-    pool = draw_blends(backbone, pixels, min(POOL_SIZE, len(pixels)), seed_for(seed, "pool"))
-    return Prior(card, backbone, student.critic.discriminator, pool)
+    return Prior(card, backbone, student.critic.discriminator, draw_pool(backbone, pixels, seed))
+
+
+def draw_pool(backbone: Backbone, pixels: Tensor, seed: int) -> Tensor:
+    return draw_blends(backbone, pixels, min(POOL_SIZE, len(pixels)), seed_for(seed, "pool"))
 
 
 @torch.no_grad()

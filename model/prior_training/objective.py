@@ -78,20 +78,20 @@ class Student(nn.Module):
         canvas = self.generator.draw(s, stop=rows_up_to(32), fresh_noise=True)
         if not stage.detail:
             outline, pattern = self.outline(canvas.features), colour.split(resize(real, 32))[0]
-            losses["outline"] = (0.3 if stage.perceptual else 1) * _error(outline, pattern)
+            losses["outline"] = (0.3 if stage.perceptual else 1) * pixel_error(outline, pattern)
         if stage.size < 64:
             return losses, real
         canvas = self.generator.draw(
             s, start=canvas, stop=rows_up_to(stage.size), detail=detail, fresh_noise=True
         )
         drawn, target = picture_of(canvas).float(), resize(target[:paired], stage.size)
-        losses["pixels"] = 2 * _error(drawn[:paired], target)
+        losses["pixels"] = 2 * pixel_error(drawn[:paired], target)
         if stage.finest:
             miss = (drawn[:paired] - target)[:with_detail]
-            losses["finest"] = stage.finest * _error(
+            losses["finest"] = stage.finest * pixel_error(
                 miss, resize(resize(miss, stage.size // 2), stage.size)
             )
-        losses["perceptual"] = stage.perceptual * _perceptual(drawn[:paired], target, vgg)
+        losses["perceptual"] = stage.perceptual * perceptual_error(drawn[:paired], target, vgg)
         if stage.adversarial:
             losses["adversarial"] = stage.adversarial * self.critic.generator_loss(drawn)
         return losses, drawn
@@ -106,12 +106,12 @@ def _swap_colours(w_plus: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
     return mixed, colour.join(pattern, palette[donor]).clamp(-1, 1)
 
 
-def _error(drawn: Tensor, target: Tensor) -> Tensor:
+def pixel_error(drawn: Tensor, target: Tensor) -> Tensor:
     """Each picture's own root mean square, so that close matches are still worth improving."""
     return ((drawn.float() - target).square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
 
 
-def _perceptual(drawn: Tensor, target: Tensor, vgg: Vgg) -> Tensor:
+def perceptual_error(drawn: Tensor, target: Tensor, vgg: Vgg) -> Tensor:
     """VGG16 distance on the whole picture at 64 px and, for larger ones, on one closer look."""
     both = torch.cat([drawn, target])
     views = [resize(both, 64)]

@@ -4,8 +4,9 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from polystyle.api import Model, RunResult, align, load, run, run_revision
+    from polystyle.api import RunResult, align, background, load, run, run_revision
     from polystyle.model.errors import NoFaceError, PictureError, PolystyleError, UsageError
+    from polystyle.models import Model
 
 __all__ = [
     "Model",
@@ -15,6 +16,7 @@ __all__ = [
     "RunResult",
     "UsageError",
     "align",
+    "background",
     "load",
     "run",
     "run_revision",

@@ -4,71 +4,24 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from PIL import Image
 
-from polystyle.components.support import catalogue, extras, layout, pictures, s3
+from polystyle.components.drawing.artist import person_in
+from polystyle.components.support import catalogue, extras, layout, s3
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import Settings, resolve
+from polystyle.components.support.settings import resolve
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.manifests import read_json
 from polystyle.model.pixels import from_pillow, to_pillow, to_signed
-from polystyle.model.stylizer import Stylizer
+from polystyle.models import Model, PathLike, Picture, open_picture
 from polystyle.pipelines.steps import ARTIFACTS
 
-PathLike = str | os.PathLike[str]
-Picture = PathLike | Image.Image
 Paths = PathLike | Sequence[PathLike]
-
-
-class Model:
-    """A trained model, ready to draw. `polystyle.load` makes one."""
-
-    def __init__(self, address: PathLike, settings: Settings) -> None:
-        self._stylizer = _read_model(os.fspath(address)).to(settings.torch_device)
-        self._framer = Framer(settings.align, self._stylizer.prior)
-
-    @property
-    def styles(self) -> list[str]:
-        return list(self._stylizer.names)
-
-    def stylize(
-        self, picture: Picture, style: str | None = None, *, aligned: bool = False
-    ) -> Image.Image:
-        """The picture's largest face in one style, which a model with several must be told."""
-        if style is None and len(self.styles) > 1:
-            raise UsageError(f"Name one of the model's styles: {', '.join(self.styles)}.")
-        (drawn,) = self.stylize_all(
-            picture, None if style is None else [style], aligned=aligned
-        ).values()
-        return drawn
-
-    @torch.inference_mode()
-    def stylize_all(
-        self, picture: Picture, styles: Sequence[str] | None = None, *, aligned: bool = False
-    ) -> dict[str, Image.Image]:
-        """The picture's largest face in these styles, or in all, by name."""
-        names = self.check_styles(styles)
-        face = to_signed(from_pillow(self._framer.align(*_open(picture), aligned=aligned)))
-        drawn = self._stylizer.draw_styles(
-            face, [self._stylizer.names.index(name) for name in names]
-        )
-        return dict(zip(names, map(to_pillow, drawn), strict=True))
-
-    def check_styles(self, styles: Sequence[str] | None) -> list[str]:
-        """The model's own spelling of each name, or all of its names."""
-        known = {pictures.name_key(name): name for name in self.styles}
-        for style in styles or ():
-            if pictures.name_key(style) not in known:
-                raise UsageError(
-                    f"The model has no style '{style}'. It has: {', '.join(self.styles)}."
-                )
-        return [known[pictures.name_key(style)] for style in styles] if styles else self.styles
 
 
 @dataclass(frozen=True)
@@ -90,7 +43,16 @@ def load(model: PathLike, *, device: str = "auto", finder: str = "auto") -> Mode
 def align(picture: Picture, *, prior: PathLike = "mini", finder: str = "auto") -> Image.Image:
     """The picture's largest face in the FFHQ frame, at the prior's size."""
     settings = resolve(values={"prior": os.fspath(prior), "align.finder": finder})
-    return Framer(settings.align, priors.describe(settings.prior)).align(*_open(picture))
+    return Framer(settings.align, priors.describe(settings.prior)).align(*open_picture(picture))
+
+
+def background(face: Picture) -> Image.Image:
+    """For an aligned face, a grey picture that is white on its background and black on the person."""
+    picture, size = open_picture(face)[0], (256, 256)
+    with torch.inference_mode():
+        pixels = to_signed(from_pillow(picture.resize(size, Image.Resampling.LANCZOS)))
+        person = person_in(pixels[None])[0]
+    return to_pillow(1 - 2 * person.expand(3, -1, -1)).convert("L").resize(picture.size)
 
 
 def run(
@@ -164,30 +126,3 @@ def _run(request: Request, out: str, runner: str) -> RunResult | None:
 def _addresses(paths: Paths) -> list[str]:
     texts = [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     return [text if s3.is_address(text) else str(Path(text)) for text in texts]
-
-
-def _open(picture: Picture) -> tuple[Image.Image, Path | None]:
-    if isinstance(picture, Image.Image):
-        return pictures.as_seen(picture), None
-    return pictures.read_picture(Path(picture)), Path(picture)
-
-
-def _read_model(address: str) -> Stylizer:
-    if address.startswith("models:"):
-        from polystyle.components.registry import lookup
-
-        with lookup.existing_store() as client, TemporaryDirectory() as scratch:
-            return Stylizer.load(lookup.download_model(lookup.find(client, address), Path(scratch)))
-    if s3.is_address(address):
-        with TemporaryDirectory() as scratch:
-            folder = s3.download(address, Path(scratch))
-            if not (folder / "model.json").exists():
-                folder = s3.download(
-                    f"{address.rstrip('/')}/{ARTIFACTS['model'].place}", Path(scratch)
-                )
-            return Stylizer.load(folder)
-    folder = Path(address)
-    if not folder.exists():
-        raise UsageError(f"There is no model folder {folder}. `polystyle run` makes one.")
-    in_a_run = folder / ARTIFACTS["model"].place
-    return Stylizer.load(in_a_run if (in_a_run / "model.json").exists() else folder)

@@ -83,6 +83,11 @@ def test_landmarks_in_any_order_give_the_upright_frame(tmp_path, text):
     assert frame_from(tmp_path, text) == Frame.from_landmarks(170 + 130j, 230 + 132j, 200 + 190j)
 
 
+def test_json_may_be_indented_with_tabs(tmp_path):
+    (file := tmp_path / "a.face.json").write_text('{\n\t"box": [\n\t\t90, 80, 200, 220\n\t]\n}')
+    assert landmarks.read_frame(file, 400, 300) == Frame.from_box(90, 80, 200, 220)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -62,6 +62,11 @@ def drawn_by(model):
     return {name: np.asarray(picture).tobytes() for name, picture in pictures.items()}
 
 
+def gap(one, other):
+    """The mean difference of two pictures, in levels of 255."""
+    return np.abs(np.asarray(one, float) - np.asarray(other)).mean()
+
+
 def nearest_reference(pixels):
     """Which of the demo's styles has this drawing's colours."""
 

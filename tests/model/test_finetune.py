@@ -4,11 +4,13 @@ import pytest
 import torch
 
 from polystyle.components.support.pictures import read_stack
-from polystyle.model import prior
+from polystyle.model import hardware, prior
+from polystyle.model.faces.matte import with_figure
 from polystyle.model.finetune import progress
 from polystyle.model.finetune.loop import train_styles
 from polystyle.model.finetune.probes import Probes
 from polystyle.model.finetune.recipe import RECIPES
+from polystyle.model.finetune.studio import References
 from polystyle.model.mixing import MixingSet
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.pixels import resize, to_bytes, to_signed
@@ -28,17 +30,19 @@ def references(demo):
 
 def train(references, recipe, device="cpu", checkpoint=None, report=lambda *_: None, **changes):
     mini = prior.load("mini").to(torch.device(device))
+    mini = with_figure(mini) if recipe == "likeness" else mini
     generator = mini.backbone.generator
     s = generator.to_s(mini.backbone.encoder(to_signed(references.to(device))))
     styles, history = train_styles(
-        mini, references, MixingSet.make(generator, s, 8, 0), Vgg.read(fetch.fetch(records.VGG16)).to(device),
+        mini, References(references, [0, 1], MixingSet.make(generator, s, 8, 0)),
+        Vgg.read(fetch.fetch(records.VGG16)).to(device),
         replace(RECIPES[recipe], **changes), seed=0, report=report, checkpoint=checkpoint,
     )  # fmt: skip
     return Stylizer(mini.backbone, mini.card, ["ink", "oil"], styles), history
 
 
 def changed_weights(stylizer):
-    before = prior.load("mini").backbone.state_dict()
+    before = with_figure(prior.load("mini")).backbone.state_dict()
     return {
         key
         for key, value in stylizer.backbone.state_dict().items()
@@ -59,16 +63,18 @@ def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(
     ]
     assert not stylizer.bank[0].equal(stylizer.bank[1])
     stylizer.save(tmp_path, {})
-    face = to_signed(references[0])
+    given = (to_signed(references[:1]).to(device), torch.tensor([1], device=device))
     reloaded = Stylizer.load(tmp_path).to(device)
-    assert reloaded.draw_styles(face, [1])[0].equal(stylizer.draw_styles(face, [1])[0])
+    assert reloaded(*given).equal(stylizer(*given))
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("precision", ["float32", "auto"])
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_likeness_learns_and_touches_only_layers_above_the_detail_path(
     references, device, precision
 ):
+    if precision == "bfloat16" and not hardware.has_fast_bfloat16(torch.device(device)):
+        pytest.skip("needs hardware with bfloat16")
     stylizer, history = train(references, "likeness", device, steps=32, precision=precision)
     first, last = (sum(step["texture"] for step in part) for part in (history[:4], history[-4:]))
     assert last < 0.9 * first
@@ -99,6 +105,29 @@ def test_a_broken_training_resumes_to_the_same_weights(
     unbroken, whole_history = train(references, recipe, device, **same)
     assert (steps, history) == ([1, 2, 3, 4], whole_history)
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("recipe", ["paper", "likeness"])
+def test_a_style_that_joins_later_learns_with_the_generator_frozen(references, recipe):
+    elders, _ = train(references, recipe, steps=2, contextual_size=64)
+    before = {key: value.clone() for key, value in elders.state_dict().items()}
+    mini, pixels = prior.load("mini"), references[:1].flip(1)
+    s = mini.backbone.generator.to_s(mini.backbone.encoder(to_signed(pixels)))
+    _, history = train_styles(
+        mini, References(pixels, [0], MixingSet.make(mini.backbone.generator, s, 1, 0)),
+        Vgg.read(fetch.fetch(records.VGG16)), replace(RECIPES[recipe], steps=13, contextual_size=64),
+        seed=0, report=lambda *_: None, elders=elders,
+    )  # fmt: skip
+    assert history[-1]["discriminator"] < 0.9 * history[0]["discriminator"]
+    torch.testing.assert_close(elders.state_dict(), before, rtol=0, atol=0)
+
+
+def test_a_prior_for_commercial_use_is_not_given_the_non_commercial_figure_network():
+    mini = prior.load("mini")
+    own = replace(mini, card=replace(mini.card, licences=(records.Licence("own", "ours", True),)))
+    assert with_figure(own).backbone.figure is None
+    assert with_figure(mini).backbone.figure is not None
+    assert "figure" in {one.subject for one in with_figure(mini).card.licences}
 
 
 def test_a_mixed_code_keeps_the_references_coarse_rows_and_draws_the_rest():

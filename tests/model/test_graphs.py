@@ -34,7 +34,7 @@ def in_float16(path, inputs):
 def traced(tmp_path_factory):
     inputs = {"x": torch.randn(2, 32, 8, 1024), "s": torch.randn(2, 32)}
     folder = tmp_path_factory.mktemp("layer")
-    tracing.export(Layer(), inputs, ["y"], folder / "trace", folder / "first.onnx")
+    tracing.export(Layer(), inputs, ["y"], folder / "trace")
     return folder
 
 
@@ -42,7 +42,7 @@ def test_demodulation_does_not_overflow_in_float16_and_an_overflow_would_show(tr
     layer = Layer()  # with other weights than the trace was made from
     inputs = {"x": 200 * torch.randn(3, 32, 8, 1024), "s": 2000 * torch.randn(3, 32)}
     assert (inputs["x"] * inputs["s"][:, :, None, None]).half().isinf().any()
-    tracing.export(layer, inputs, ["y"], traced / "trace", traced / "layer.onnx")
+    onnx.save(tracing.export(layer, inputs, ["y"], traced / "trace"), traced / "layer.onnx")
     wanted = layer(*inputs.values()).numpy()
     assert np.abs(in_float16(traced / "layer.onnx", inputs) - wanted).max() < 2e-3 * wanted.max()
     assert not np.isfinite(

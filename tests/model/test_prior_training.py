@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from polystyle.model import prior
+from polystyle.model.backbone import Backbone
 from polystyle.model.networks.generator import GeneratorSpec
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.optimizers import Muon
@@ -76,6 +77,30 @@ def test_muon_steps_equally_far_along_strong_and_weak_directions():
     weight.grad = torch.diag(torch.tensor([100.0, 30, 10, 3]))
     Muon([weight], lr=0.5).step()
     assert ((weight.diagonal() + 1).abs() < 0.35).all()
+
+
+def test_a_detail_encoder_is_added_to_a_prior_whose_networks_stay_as_they_are(
+    cli, pixels, tmp_path
+):
+    mini, plain, own = prior.load("mini"), tmp_path / "plain", tmp_path / "own"
+    networks = (mini.backbone.generator, mini.backbone.encoder, None)
+    backbone = Backbone(replace(mini.backbone.architecture, detail_width=None), *networks)
+    prior.Prior(replace(mini.card, has_detail=False), backbone, mini.discriminator).save(plain)
+    for index, face in enumerate(pixels[:8]):
+        to_pillow(face).save(tmp_path / f"{index}.png")
+    assert cli("prior", "train", tmp_path, "--onto", "mini", "--out", own)[0] == 2
+    assert cli("prior", "train", tmp_path, "--onto", plain, "--out", own, "--length", 0.01)[0] == 0
+    for name in ("generator", "encoder", "discriminator"):
+        assert (own / f"{name}.safetensors").read_bytes() == (
+            plain / f"{name}.safetensors"
+        ).read_bytes()
+    grown, unseen = prior.load(str(own)), to_signed(pixels[8:])
+    w_plus, detail = grown.backbone.encode(unseen)
+    with_detail, without = (
+        (grown.backbone.generator(w_plus, d) - unseen).std() for d in (detail, None)
+    )
+    assert with_detail < 0.8 * without
+    assert (grown.card.has_detail, len(grown.pool), len(grown.card.licences)) == (True, 8, 2)
 
 
 def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from polystyle.model import prior
+from polystyle.model import face_shape, prior
 from polystyle.model.pixels import resize, to_signed
 from polystyle.model.stylizer import Stylizer
 
@@ -17,9 +17,12 @@ STORED = Path(__file__).parents[1] / "stored"
 def test_a_stored_prior_and_model_draw_what_they_drew(folder):
     old, wanted = prior.load(str(folder / "prior")), load_file(folder / "drawn.safetensors")
     face = to_signed(old.pool[:1])
+    model = Stylizer.load(folder / "model")
     found = {
         "prior": old.backbone.generator(*old.backbone.encode(face)),
-        "model": Stylizer.load(folder / "model")(face, torch.tensor([1])),
+        "model": model(face, torch.tensor([1])),
     }
+    if "reshaped" in wanted:
+        found["reshaped"] = face_shape.reshape(found["model"], model.named(model.bank)["shape"][1:])
     for key, picture in found.items():
         torch.testing.assert_close(resize(picture, 64), wanted[key].float(), atol=5e-3, rtol=0)

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,9 +11,14 @@ from mlflow import MlflowClient, pyfunc
 from safetensors.torch import load_file
 
 import polystyle
+from polystyle.components.support.plans import Request
 from polystyle.model.prior import PUBLISHED
 from polystyle.model.weights import records, shared_encoders
 from polystyle.model.weights.fetch import sha256
+from polystyle.pipelines.local import run_steps
+from polystyle.pipelines.workspace import run_into
+
+from commands import FACES
 
 
 @pytest.mark.long
@@ -87,3 +93,36 @@ def test_the_named_prior_loads_from_a_weights_folder(cli, stand_in, faces, tmp_p
     assert (code["w_plus"].shape, code["s.25"].shape) == ((18, 512), (32,))
     assert load_file(shared_encoders.locate(stand_ins[1].sha256))["latent_avg"].shape == (18, 512)
     shutil.rmtree(tmp_path / "home")
+
+
+@pytest.mark.long
+def test_an_imported_prior_takes_a_detail_encoder_and_then_the_likeness_recipe(
+    cli, stand_in, demo, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("POLYSTYLE_HOME", str(tmp_path / "home"))
+    plain, own = tmp_path / "plain", tmp_path / "own"
+    files = ("--generator", stand_in("stylegan2-1024"), "--encoder", stand_in("e4e-ffhq"))
+    assert cli("prior", "import", *files, "--out", plain)[0] == 0
+    assert (
+        cli(
+            "prior",
+            "train",
+            demo / "faces",
+            demo / "styles",
+            "--onto",
+            plain,
+            "--out",
+            own,
+            "--length",
+            0,
+        )[0]
+        == 0
+    )
+    request = Request(
+        {"styles": [str(demo / "styles" / "oil.jpg")]},
+        values={"prior": str(own), "align.aligned": True, "finetune.steps": 2},
+    )
+    folder = run_into(str(tmp_path / "out"), request, partial(run_steps, last="finetune"))
+    drawn = polystyle.load(folder).stylize(FACES[0], aligned=True, likeness=1.5, shape=1)
+    assert (drawn.size, np.asarray(drawn).std() > 1) == ((1024, 1024), True)
+    shutil.rmtree(tmp_path)

@@ -112,6 +112,37 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
         assert not [file for file in written if secret.encode() in file.read_bytes()]
 
 
+@pytest.mark.parametrize("runner", ["local", pytest.param("kfp", marks=pytest.mark.long)])
+def test_nights_that_only_add_or_remove_grow_the_last_version(team, cli, tmp_path, runner):
+    name, styles = f"growing-{runner}", tmp_path / "project" / "data" / "styles"
+    brief = {
+        "finetune.steps": 1,
+        "library.steps": 2,
+        "register.name": name,
+        "export.float16": False,
+    }
+    origin, project = start_project(tmp_path, BRIEF | brief)
+    for face in sorted((project / "data" / "faces").iterdir())[1:]:
+        face.unlink()
+    drawn = []
+    for change in (lambda: None, lambda: copy_styles(styles, "chalk"), (styles / "ink.jpg").unlink):
+        change()
+        push(project)
+        status, said = cli("pipeline", "run", "--repository", origin, "--runner", runner)
+        assert status == 0, said
+        drawn.append(drawn_by("out/latest"))
+    assert [list(one) for one in drawn] == [
+        ["ink", "oil"],
+        ["chalk", "ink", "oil"],
+        ["chalk", "oil"],
+    ]
+    assert drawn[1] == drawn[0] | drawn[2]
+    assert drawn[0]["oil"] == drawn[1]["oil"]
+    with tracking.connect() as client:
+        assert [one.tags.get("parent") for one in lookup.versions(client, name)] == ["2", "1", None]
+    assert "every weight is identical" in cli("reproduce", f"models:/{name}/3")[1]
+
+
 def test_pictures_that_were_not_pushed_stop_the_night_by_name(team, cli, tmp_path):
     origin, project = start_project(tmp_path, BRIEF | {"register.name": "unpushed"})
     call("dvc", "add", "data/styles", cwd=project)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from polystyle.cli import pictures, pipeline, priors, registry, runs, weights
+from polystyle.cli import pictures, pipeline, priors, registry, runs, styles, weights
 from polystyle.cli.options import SpreadingCommand
 from polystyle.components.support.credentials import without_credentials
 from polystyle.components.support.startup import collect_less
@@ -17,13 +17,16 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command(cls=SpreadingCommand)(runs.run)
 for command in (
     runs.demo,
+    styles.check,
     pictures.stylize,
     pictures.align,
     pictures.invert,
+    styles.export,
     runs.settings,
     runs.reproduce,
 ):
     app.command()(command)
+app.add_typer(styles.app, name="styles")
 app.add_typer(registry.app, name="registry")
 app.add_typer(pipeline.app, name="pipeline")
 app.add_typer(priors.app, name="prior")

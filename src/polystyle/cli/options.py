@@ -39,11 +39,15 @@ LocalOut = Annotated[
 RunnerChoice = Annotated[
     Runner, typer.Option(help="local: in this process. kfp: as Kubeflow tasks, here.")
 ]
+Model = Annotated[
+    str, typer.Option(help="A model folder, or models:/NAME@ALIAS.", show_default=False)
+]
 Name = Annotated[str | None, typer.Option(help="The registered model. By default, register.name.")]
 Prior = Annotated[
     str | None, typer.Option(help="mini (the default), ffhq-1024 or a prior's folder.")
 ]
 Aligned = Annotated[bool, typer.Option("--aligned", help="The pictures are aligned faces already.")]
+SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Go on without bad references.")]
 Finder = Annotated[str | None, typer.Option(help="The face finder: auto, builtin or yunet.")]
 Preset = Annotated[
     str | None, typer.Option(help="quick for a draft, or paper for the paper's recipe.")

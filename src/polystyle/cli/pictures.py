@@ -1,6 +1,6 @@
 """The commands that work on pictures one by one."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,17 +8,57 @@ import typer
 from polystyle.cli import options
 
 if TYPE_CHECKING:
+    from polystyle.components.drawing.choices import Options
+    from polystyle.components.support.batches import Job
     from polystyle.components.support.pictures import Source
 
 
+def _drawing(
+    strength: Annotated[float, typer.Option(help="From 0, the photo, to 1, the full style.")] = 1,
+    likeness: Annotated[
+        float,
+        typer.Option(help="From 0 to 2. Below 1 is looser; above 1 keeps more of the features."),
+    ] = 1,
+    keep_colour: Annotated[
+        bool,
+        typer.Option(
+            "--keep-colour", "--keep-color", help="Keep the photo's skin and hair colours."
+        ),
+    ] = False,
+    keep_background: Annotated[
+        bool, typer.Option("--keep-background", help="Draw only the person.")
+    ] = False,
+    shape: Annotated[
+        float, typer.Option(help="From 0 to 1: how much of the reference's face shape to pass on.")
+    ] = 0,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="Return the whole picture, with every face redrawn.")
+    ] = False,
+    scene: Annotated[
+        bool, typer.Option("--scene", help="With --whole: draw the surroundings too.")
+    ] = False,
+    face: Annotated[
+        int | None, typer.Option(help="Only this face, counted from the left, from 1.")
+    ] = None,
+) -> "Options":
+    from polystyle.components.drawing.choices import Options
+
+    return Options(
+        strength, likeness, keep_colour, shape, keep_background, whole=whole, scene=scene, face=face
+    )
+
+
+@options.grouped("drawing", _drawing)
 def stylize(
     pictures: options.Pictures,
-    model: Annotated[
-        str, typer.Option(help="A model folder, or models:/NAME@ALIAS.", show_default=False)
-    ],
+    model: options.Model,
     out: options.Out,
+    drawing: "Options",
     style: Annotated[
-        list[str] | None, typer.Option(help="Only this style. Repeat it for several.")
+        list[str] | None,
+        typer.Option(
+            help="Only this style, or a blend such as ink:0.7+oil:0.3. Repeat it for several."
+        ),
     ] = None,
     aligned: options.Aligned = False,
     finder: options.Finder = None,
@@ -26,24 +66,16 @@ def stylize(
     assignments: options.Assignments = None,
     device: options.Device = None,
 ) -> None:
-    """Draw each picture's largest face in the model's styles, as OUT/<picture>/<style>.png.
+    """Draw photos, videos or GIFs in the model's styles, as OUT/<picture>/<style>.png, .mp4 or .gif.
 
     Example: polystyle stylize me.jpg --model result/model --out drawn
     """
-    from polystyle.api import Model
-    from polystyle.components.support.pictures import png_bytes
+    from polystyle.components.drawing.files import Commission
 
     settings = options.chosen_settings(
         None, config, assignments, aligned=aligned, finder=finder, device=device
     )
-    loaded = Model(model, settings)
-    styles = loaded.check_styles(style)
-
-    def job(source: "Source") -> dict[str, bytes]:
-        drawn = loaded.stylize_all(source.path, styles)
-        return {f"{source.name}/{name}.png": png_bytes(picture) for name, picture in drawn.items()}
-
-    _work_through(pictures, out, job)
+    _work_through(pictures, out, Commission(model, style, drawing, settings))
 
 
 def align(
@@ -68,8 +100,8 @@ def align(
     )
     framer = Framer(settings.align, describe(settings.prior))
 
-    def job(source: "Source") -> dict[str, bytes]:
-        return {
+    def job(source: "Source") -> Iterator[dict[str, bytes]]:
+        yield {
             f"{source.name}.png": png_bytes(framer.align(read_picture(source.path), source.path))
         }
 
@@ -81,6 +113,9 @@ def invert(
     out: options.Out,
     code_only: Annotated[
         bool, typer.Option("--code-only", help="Draw without the detail path.")
+    ] = False,
+    refine: Annotated[
+        bool, typer.Option("--refine", help="Optimise the code, for a closer match.")
     ] = False,
     prior: options.Prior = None,
     aligned: options.Aligned = False,
@@ -96,28 +131,29 @@ def invert(
     from polystyle.components.invert import inversion_files
     from polystyle.components.support.framing import Framer
     from polystyle.components.support.pictures import read_picture
+    from polystyle.model.networks.vgg import Vgg
     from polystyle.model.prior import load
+    from polystyle.model.weights import fetch, records
 
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "device": device}
     settings = options.chosen_settings(None, config, assignments, **flags)
     base = load(settings.prior).to(settings.torch_device)
     framer = Framer(settings.align, base.card)
+    vgg = Vgg.read(fetch.fetch(records.VGG16)).to(settings.torch_device) if refine else None
 
-    def job(source: "Source") -> dict[str, bytes]:
+    def job(source: "Source") -> Iterator[dict[str, bytes]]:
         face = framer.align(read_picture(source.path), source.path)
-        files = inversion_files(base.backbone, face, detail=not code_only)
-        return {source.name + suffix: content for suffix, content in files.items()}
+        files = inversion_files(base.backbone, face, not code_only, vgg)
+        yield {source.name + suffix: content for suffix, content in files.items()}
 
     _work_through(pictures, out, job)
 
 
-def _work_through(
-    pictures: list[str], out: str, job: Callable[["Source"], dict[str, bytes]]
-) -> None:
+def _work_through(pictures: list[str], out: str, job: "Job") -> None:
     from polystyle.components.support.batches import for_each_picture
 
-    done, skipped = for_each_picture(pictures, out, job)
+    done, skipped, in_part = for_each_picture(pictures, out, job)
     if done:
         typer.echo(f"{done} of {done + skipped} done, in {out}")
-    if skipped:
+    if skipped or in_part:
         raise typer.Exit(1)

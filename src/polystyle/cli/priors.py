@@ -62,6 +62,10 @@ def import_prior(
 def train(
     pictures: Pictures,
     out: options.LocalOut,
+    onto: Annotated[
+        str | None,
+        typer.Option(help="Train only a detail encoder, for this imported or published prior."),
+    ] = None,
     length: Length = 1,
     batch: Annotated[int, typer.Option(min=1, help="Multiplies the batch sizes, for a GPU.")] = 1,
     terms: Terms = "not stated",
@@ -74,14 +78,20 @@ def train(
 
     Example: polystyle prior train aligned-faces --out my-prior
     """
-    from polystyle.components.priors import train_from_pictures
+    from polystyle.components.priors import add_detail_encoder, train_from_pictures
     from polystyle.model.prior_training.schedule import Schedule
 
     settings = options.chosen_settings(None, None, None, seed=seed, device=device)
-    skipped = train_from_pictures(
-        pictures, out, Schedule().scaled(length, batch), terms=terms, commercial=commercial, faces=faces,
-        seed=settings.seed, device=settings.torch_device,
-    )  # fmt: skip
+    if onto:
+        skipped = add_detail_encoder(
+            onto, pictures, out, length=length, batch=batch, terms=terms, commercial=commercial,
+            seed=settings.seed, device=settings.torch_device,
+        )  # fmt: skip
+    else:
+        skipped = train_from_pictures(
+            pictures, out, Schedule().scaled(length, batch), terms=terms, commercial=commercial,
+            faces=faces, seed=settings.seed, device=settings.torch_device,
+        )  # fmt: skip
     typer.echo(f"Trained. Use it with --prior {out}")
     raise typer.Exit(1 if skipped else 0)
 
@@ -94,3 +104,13 @@ def train_refiner(
     from polystyle.components.priors import train_frame_refiner
 
     raise typer.Exit(1 if train_frame_refiner(pictures, out, length, terms) else 0)
+
+
+@app.command(hidden=True)
+def train_figure(
+    pictures: Pictures, out: options.LocalOut, length: Length = 1, terms: Terms = "not stated"
+) -> None:
+    """Train the figure network that ships inside the package, on aligned faces."""
+    from polystyle.components import priors
+
+    raise typer.Exit(1 if priors.train_figure(pictures, out, length, terms) else 0)

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def run(
     styles: Annotated[
-        str, typer.Argument(help="A folder with one picture for each style, or one picture.")
+        str,
+        typer.Argument(help="A folder with a picture or a folder for each style, or one picture."),
     ],
     out: options.Out,
     inputs: Annotated[
@@ -30,9 +31,7 @@ def run(
     pool: Annotated[
         list[str] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
     ] = None,
-    skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Go on without bad references.")
-    ] = False,
+    skip_bad: options.SkipBad = False,
     prior: options.Prior = None,
     aligned: options.Aligned = False,
     finder: options.Finder = None,

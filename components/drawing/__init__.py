@@ -1,0 +1,1 @@
+"""Drawing with a trained model: faces, whole pictures and videos."""

@@ -1,0 +1,97 @@
+"""What a user asks of a drawing: a style or a blend, the controls, and which part of the picture."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
+
+from torch import Tensor
+
+from polystyle.components.support.pictures import name_key
+from polystyle.model.controls import Controls
+from polystyle.model.errors import UsageError
+from polystyle.model.stylizer import Stylizer
+
+MAX_BLEND_LENGTH = 1000
+
+
+class Keywords(TypedDict, total=False):
+    strength: float
+    likeness: float
+    keep_colour: float
+    shape: float
+    keep_background: bool
+    aligned: bool
+    whole: bool
+    scene: bool
+    face: int | None
+
+
+@dataclass(frozen=True)
+class Options(Controls):
+    keep_background: bool = False
+    aligned: bool = False
+    whole: bool = False
+    scene: bool = False
+    face: int | None = None  # counted from the left, from 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scene and not self.whole:
+            raise UsageError("--scene draws the whole picture, so give --whole too.")
+        if self.scene and self.keep_background:
+            raise UsageError("--scene redraws the background. Leave out --keep-background.")
+        if self.face is not None and self.face < 1:
+            raise UsageError("Faces are counted from the left, starting at 1.")
+
+    def check_for(self, stylizer: Stylizer) -> None:
+        asked = {"--likeness": self.likeness != 1, "--scene": self.scene, "--shape": self.shape}
+        for flag in filter(asked.get, asked):
+            if not stylizer.uses_detail:
+                raise UsageError(f"{flag} needs a model that was trained with the likeness recipe.")
+        if self.shape and "shape" not in stylizer.control_names:
+            raise UsageError("This model holds no face shapes. Train it again to use --shape.")
+
+
+class Style(NamedTuple):
+    name: str  # as the model spells it, or the blend as it was given
+    stem: str  # for a file
+    weights: Tensor  # [1, P]
+
+
+def styles_named(stylizer: Stylizer, asked: Sequence[str] | None) -> list[Style]:
+    """Each of these styles or blends, or else all the model's styles."""
+    rows, styles = {name_key(name): row for row, name in enumerate(stylizer.names)}, []
+    for text in asked or stylizer.names:
+        parts = _parts(text, rows, stylizer.names)
+        total = sum(share for _, share in parts)
+        # A new tensor: where a row lies in the bank could show in a product's last bits.
+        weights = sum(share / total * stylizer.bank[row, None] for row, share in parts)
+        assert isinstance(weights, Tensor)
+        if name_key(text) in rows:
+            styles.append(Style(name := stylizer.names[parts[0][0]], name, weights))
+        else:  # Windows allows no colon in a file's name
+            stem = "+".join(f"{stylizer.names[row]}-{share / total:.3g}" for row, share in parts)
+            styles.append(Style(text, stem, weights))
+    return styles
+
+
+def _parts(text: str, rows: dict[str, int], names: Sequence[str]) -> list[tuple[int, float]]:
+    """The rows and shares in `ink:0.7+oil:0.3`. A style's own name may hold `+` or `:`."""
+    if name_key(text) in rows:
+        return [(rows[name_key(text)], 1)]
+    known = "|".join(re.escape(key) for key in sorted(rows, key=len, reverse=True))
+    part = re.compile(rf"\s*({known})\s*(?::\s*([0-9]{{1,6}}\.?[0-9]*|\.[0-9]+)%?)?\s*(\+|\Z)")
+    rest, parts = name_key(text), []
+    while len(text) <= MAX_BLEND_LENGTH and (found := part.match(rest)):
+        parts.append((rows[found[1]], found[2]))
+        if not found[3]:
+            shares = [float(share or 1) for _, share in parts]
+            if sum(shares) and len({share is None for _, share in parts}) == 1:
+                return [(row, share) for (row, _), share in zip(parts, shares, strict=True)]
+            raise UsageError(f"In '{text}', give each style a share above 0, or give none a share.")
+        rest = rest[found.end() :]
+    raise UsageError(
+        f"The model has no style '{text[:200]}'. It has: {', '.join(names)}. "
+        "A blend reads like ink:0.7+oil:0.3."
+    )

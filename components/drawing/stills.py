@@ -1,0 +1,111 @@
+"""Drawing one picture: its aligned face, or every face in place."""
+
+from collections.abc import Callable, Sequence
+from logging import getLogger
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from polystyle.components.drawing import pasting
+from polystyle.components.drawing.artist import Portrait
+from polystyle.components.drawing.choices import Options, Style
+from polystyle.components.drawing.scenes import Scene
+from polystyle.components.support import framing
+from polystyle.model.errors import NoFaceError, PictureError
+from polystyle.model.faces.frame import Frame
+from polystyle.model.pixels import to_pillow
+from polystyle.model.stylizer import Stylizer
+
+log = getLogger(__name__)
+# Told a part's number, what was drawn and its photo; returns what to show. The scene's number is 0.
+Steady = Callable[[int, Tensor, Tensor], Tensor]
+
+
+class Still:
+    @torch.inference_mode()
+    def __init__(
+        self,
+        stylizer: Stylizer,
+        picture: Image.Image,
+        frames: dict[int, Frame],
+        chosen: Sequence[int],
+        options: Options,
+        usual_head: float | None = None,
+    ) -> None:
+        """`frames` holds all the faces by number, and `chosen` names those to draw.
+
+        A video gives its `usual_head`, so that the scene's strokes keep their size.
+        """
+        self.picture, self.frames, self.options = picture, frames, options
+        far_to_near = sorted(chosen, key=lambda number: frames[number].side)
+        self.portraits = {n: Portrait(stylizer, picture, frames[n], options) for n in far_to_near}
+        self.scene = None
+        if options.scene:
+            nearest = [*self.portraits.values()][-1:]
+            middle = nearest or [Portrait(stylizer, picture, framing.whole(picture), options)]
+            self.scene = Scene(picture, middle[0], usual_head or middle[0].frame.side)
+
+    @torch.inference_mode()
+    def draw(self, style: Style, steady: Steady = lambda _, drawn, __: drawn) -> Image.Image:
+        if not self.options.whole:
+            (portrait,) = self.portraits.values()
+            return to_pillow(steady(0, portrait.draw(style), portrait.photo)[0])
+        # All is drawn before the picture is copied, as a large one leaves no room for both.
+        scene = steady(0, self.scene.draw(style), self.scene.photos[-1]) if self.scene else None
+        layers = {n: steady(n, one.layer(style), one.photo) for n, one in self.portraits.items()}
+        result = self.picture.copy()
+        if scene is not None:
+            pasting.paste_scene(result, scene)
+        for number, layer in layers.items():
+            others = [frame for other, frame in self.frames.items() if other != number]
+            pasting.paste_face(result, layer, self.frames[number], others)
+        pasting.fade_to(result, self.picture, self.options.strength)
+        return result
+
+
+def prepare(
+    stylizer: Stylizer,
+    framer: framing.Framer,
+    picture: Image.Image,
+    path: Path | None,
+    options: Options,
+    min_size: int,
+) -> tuple[Still, str | None]:
+    """Also returns a note on the faces that were left as they are."""
+    try:
+        found = framer.frames(picture, path, options.aligned)[0]
+    except NoFaceError:
+        if not options.scene or options.face:
+            raise
+        found = []
+    frames = dict(enumerate(sorted(found, key=lambda frame: frame.centre.real), 1))
+    chosen, note = choose(frames, options, min_size)
+    if not options.whole:
+        chosen = [max(chosen, key=lambda number: frames[number].side)]
+        if (side := frames[chosen[0]].side) < min_size:
+            name = path or "The picture"
+            log.warning("%s: the head is only %.0f px across, so it will be blurred.", name, side)
+    return Still(stylizer, picture, frames, chosen, options), note
+
+
+def choose(
+    frames: dict[int, Frame], options: Options, min_size: int
+) -> tuple[list[int], str | None]:
+    """The numbers of the faces that may be drawn, and a note on those that are too small."""
+    if options.face and options.face not in frames:
+        raise PictureError(f"there is no face {options.face}: it has {len(frames)}.")
+    asked = [options.face] if options.face else list(frames)
+    small = [number for number in asked if options.whole and frames[number].side < min_size]
+    if not small:
+        return asked, None
+    places = ((n, frames[n].centre, frames[n].side) for n in small)
+    named = ", ".join(f"face {n} at ({c.real:.0f}, {c.imag:.0f}), {s:.0f} px" for n, c, s in places)
+    note = (
+        f"{len(small)} of {len(frames)} faces are under {min_size} px across the head, too small to "
+        f"draw well: {named}. Use a larger copy, or lower validate.min_size."
+    )
+    if small == asked and not options.scene:
+        raise PictureError(note)
+    return [number for number in asked if number not in small], note

@@ -1,0 +1,56 @@
+"""Training styles: a new model's, or more for a model whose own stay as they are."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import torch
+
+from polystyle.components.support import checksums, crew
+from polystyle.components.support.progress import reporting
+from polystyle.components.support.training_job import Job
+from polystyle.model.errors import LossNotFinite
+from polystyle.model.finetune.team import ALONE
+from polystyle.model.stylizer import Stylizer
+
+CHECKPOINT_DAYS = 7  # a checkpoint that nobody resumes goes after this long
+History = list[dict[str, float]]
+
+
+def train(
+    job: Job,
+    names: Sequence[str],
+    device: torch.device,
+    checkpoints: Path,
+    *,
+    processes: int = 1,
+    elders: Stylizer | None = None,
+) -> tuple[Stylizer, History]:
+    """A model of the job's styles alone. With `elders`, it is for their generator."""
+    heritage = elders and checksums.of_bytes(elders.bank.cpu().numpy().tobytes())
+    checkpoint = checkpoints / f"{checksums.of_values(job.checksum(), heritage)}.checkpoint"
+    _drop_abandoned(checkpoints, checkpoint)
+    try:
+        with (
+            nullcontext(ALONE) if elders else crew.sharing(job, processes) as team,
+            reporting(f"training {len(names)} style{'s' * (len(names) > 1)}") as show,
+        ):
+            prior, (weights, history) = job.train(team, device, show, checkpoint, elders)
+    except LossNotFinite:
+        checkpoint.unlink(missing_ok=True)
+        raise
+    backbone, card = (elders.backbone, elders.prior) if elders else (prior.backbone, prior.card)
+    return Stylizer(backbone, card, names, weights), history
+
+
+def kept_from(parent: Mapping[str, str], wanted: Mapping[str, str]) -> list[str]:
+    """The styles that a model can pass on, by their pictures' checksums: none if any has changed."""
+    shared = [name for name in wanted if name in parent]
+    return shared if all(parent[name] == wanted[name] for name in shared) else []
+
+
+def _drop_abandoned(checkpoints: Path, own: Path) -> None:
+    for file in (*checkpoints.glob("*.checkpoint"), *checkpoints.glob(".*.partial")):
+        if file != own and time.time() - file.stat().st_mtime > CHECKPOINT_DAYS * 86400:
+            file.unlink(missing_ok=True)

@@ -1,0 +1,101 @@
+"""What a user can change in a drawing without training. All of it can be exported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from polystyle.model import augment, face_shape
+from polystyle.model.errors import UsageError
+from polystyle.model.networks.detail_encoder import PERSON
+
+RANGES = {"strength": 1, "likeness": 2, "keep_colour": 1, "shape": 1}  # each from 0
+MOST_FADED = 0.75  # with no detail at all, a style draws a smear
+
+
+@dataclass(frozen=True)
+class Controls:
+    strength: float = 1
+    likeness: float = 1
+    keep_colour: float = 0
+    shape: float = 0
+
+    def __post_init__(self) -> None:
+        for name, highest in RANGES.items():
+            if not 0 <= (value := getattr(self, name)) <= highest:
+                raise UsageError(f"{name} runs from 0 to {highest}, so it cannot be {value}.")
+
+    @property
+    def neutral(self) -> bool:
+        return all(getattr(self, name) == getattr(Controls, name) for name in RANGES)
+
+    def tensors(self, device: torch.device) -> dict[str, Tensor]:
+        return {name: torch.tensor([float(getattr(self, name))], device=device) for name in RANGES}
+
+
+def fade(detail: Mapping[int, Tensor], likeness: Tensor) -> dict[int, Tensor]:
+    """Below a likeness [B] of 1, the detail maps give way to the code, which is someone similar."""
+    share = 1 - MOST_FADED * (1 - likeness.clamp(max=1))
+    return {row: maps if row == PERSON else maps * _each(share) for row, maps in detail.items()}
+
+
+def finish(
+    drawn: Tensor,
+    photo: Tensor,
+    *,
+    strength: Tensor,
+    keep_colour: Tensor,
+    keep_background: Tensor,
+    likeness: Tensor | None = None,
+    moves: Tensor | None = None,
+) -> Tensor:
+    """A drawing and its photo [B, 3, H, W] in -1..1, to the picture that the controls [B] ask for.
+
+    `keep_background` [B, 1, H, W] is 1 where the photo is to show. `moves` are `face_shape`'s.
+    """
+    if likeness is not None:
+        face = augment.oval(photo, 0.5, 0.62, soft=0.4) * _each((likeness - 1).clamp(min=0))
+        drawn = drawn + face * (_with_own_features(drawn, photo) - drawn)
+    drawn = in_own_colours(drawn, photo, keep_colour)
+    drawn = photo + _each(strength) * (1 - keep_background) * (drawn.clamp(-1, 1) - photo)
+    if moves is not None:
+        drawn = face_shape.reshape(drawn, moves * strength[:, None])
+    return drawn.clamp(-1, 1)
+
+
+def _with_own_features(drawn: Tensor, photo: Tensor) -> Tensor:
+    """The photo's fine light and shade, at the drawing's contrast, in place of most of its own."""
+    own, styled = (x - _blurred(x, 64) for x in (_lightness(photo), _lightness(drawn)))
+    own_size, styled_size = (_blurred(x.abs(), 16) + 0.02 for x in (own, styled))
+    return drawn + 0.7 * (own * (styled_size / own_size).sqrt() - styled)
+
+
+def in_own_colours(drawn: Tensor, photo: Tensor, share: Tensor) -> Tensor:
+    """The drawing's strokes, with the photo's hues and its broad levels of light."""
+    own, styled = ((_lightness(x) + 1) / 2 + 0.05 for x in (photo, drawn))
+    wanted, found = _blurred(own, 32), _blurred(styled, 32)
+    level = wanted + (styled - found) * (wanted / found).sqrt().clamp(0.7, 1.2)
+    level = (level + 0.5 * (_blurred(own, 16) - _blurred(level, 16))).clamp(
+        min=0.05
+    )  # skin's depth
+    hues = _blurred(photo - _lightness(photo), 256)
+    coloured = 2 * (level - 0.05) - 1 + hues * (level / _blurred(own, 256)).clamp(max=1.2)
+    return drawn + _each(share) * (coloured - drawn)
+
+
+def _each(values: Tensor) -> Tensor:
+    return values[:, None, None, None]
+
+
+def _lightness(pictures: Tensor) -> Tensor:
+    return 0.299 * pictures[:, :1] + 0.587 * pictures[:, 1:2] + 0.114 * pictures[:, 2:]
+
+
+def _blurred(maps: Tensor, cells: int) -> Tensor:
+    """Over about a cell each way, where the short side is this many cells long."""
+    small = F.avg_pool2d(maps, max(1, min(maps.shape[2:]) // cells))
+    for _ in range(2):
+        small = F.avg_pool2d(small, 3, stride=1, padding=1, count_include_pad=False)
+    return F.interpolate(small, maps.shape[2:], mode="bilinear")

@@ -1,0 +1,149 @@
+"""The commands that look after a library of styles."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polystyle.cli import options
+from polystyle.cli.tables import print_table
+from polystyle.model.errors import UsageError
+
+app = typer.Typer(no_args_is_help=True, help="List a model's styles, add some, or remove some.")
+References = Annotated[
+    list[str],
+    typer.Argument(
+        help="Pictures, or folders with a picture or a folder for each style.", show_default=False
+    ),
+]
+
+
+def check(
+    styles: References,
+    out: options.LocalOut = Path("out/check"),
+    prior: options.Prior = None,
+    aligned: options.Aligned = False,
+    finder: options.Finder = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    device: options.Device = None,
+) -> None:
+    """Show each reference's crop and inversion, and what is wrong with it, before any training.
+
+    Example: polystyle check paintings
+    """
+    from polystyle.components.check import check as look_at
+    from polystyle.components.support.outputs import output_folder
+
+    flags = {"prior": prior, "aligned": aligned, "finder": finder, "device": device}
+    settings = options.chosen_settings(None, config, assignments, **flags)
+    with output_folder(out, "check") as folder:
+        findings, sheets = look_at(styles, settings)
+        names = [f"sheet{f'-{n + 1}' * bool(n)}.png" for n in range(len(sheets))]
+        for name, sheet in zip(names, sheets, strict=True):
+            sheet.save(folder.staging / name, compress_level=1)
+        folder.publish()
+    rows = [
+        (verdict, f"{one.path}: {text}" if text else one.path)
+        for one in findings
+        for verdict, text in (
+            [("bad", one.problem)]
+            if one.problem
+            else [("doubtful", d) for d in one.doubts] or [("good", "")]
+        )
+    ]
+    print_table(("verdict", "picture"), rows)
+    bad = sum(bool(one.problem) for one in findings)
+    typer.echo(f"\n{len(findings) - bad} of {len(findings)} can be used.")
+    typer.echo(
+        f"Each picture, its crop and its inversion are in {', '.join(str(out / n) for n in names)}"
+    )
+    raise typer.Exit(1 if bad else 0)
+
+
+@app.command("list")
+def list_styles(model: options.Model) -> None:
+    """Show the styles, with the index that each has in the model's ONNX graphs.
+
+    Example: polystyle styles list --model result/model
+    """
+    from polystyle.components.support import model_folders
+    from polystyle.model import manifests
+
+    with model_folders.located(model) as folder:
+        names = manifests.read(folder, "model", lambda fields: fields["styles"])
+    print_table(("index", "style"), list(enumerate(names)))
+
+
+@app.command()
+def add(
+    pictures: References,
+    model: options.Model,
+    out: options.LocalOut,
+    skip_bad: options.SkipBad = False,
+    prior: Annotated[str | None, typer.Option(help="The model's prior, if it is your own.")] = None,
+    aligned: options.Aligned = False,
+    finder: options.Finder = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+) -> None:
+    """Learn more styles, into a new model. Those that it has draw exactly as before.
+
+    Example: polystyle styles add pastel.jpg --model result/model --out grown
+    """
+    from polystyle.components.library import add_styles
+    from polystyle.components.support.settings import layers_of
+
+    flags = {
+        "aligned": aligned,
+        "finder": finder,
+        "skip_bad": skip_bad,
+        "seed": seed,
+        "device": device,
+    }
+    values = options.setting_values(assignments, **flags)
+    for key in (key for key in values if key.startswith("finetune.")):
+        raise UsageError(
+            f"New styles follow the model's own recipe, not {key}. library.steps sets their steps."
+        )
+    settings = options.chosen_settings(preset, config, assignments, **flags)
+    prior = prior or (
+        settings.prior if any("prior" in one for one in layers_of(None, config, values)) else None
+    )
+    names, left_out = add_styles(pictures, model, out, settings, prior)
+    typer.echo(f"Added {', '.join(names)}. The new model is in {out}")
+    raise typer.Exit(1 if left_out else 0)
+
+
+@app.command()
+def remove(
+    names: Annotated[list[str], typer.Argument(help="The styles' names.", show_default=False)],
+    model: options.Model,
+    out: options.LocalOut,
+) -> None:
+    """Write a new model without these styles. The rest draw exactly as before.
+
+    Example: polystyle styles remove pastel --model result/model --out smaller
+    """
+    from polystyle.components.library import remove_styles
+
+    typer.echo(f"Kept {', '.join(remove_styles(names, model, out))}. The new model is in {out}")
+
+
+def export(
+    model: options.Model,
+    out: options.LocalOut,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Write any model's ONNX graphs, as a run does, checked on the bundled faces.
+
+    Example: polystyle export --model grown --out onnx
+    """
+    from polystyle.components.export import export_alone
+
+    export_alone(model, out, options.chosen_settings(None, config, assignments).export)
+    typer.echo(f"The graphs are in {out}")
