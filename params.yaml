@@ -29,7 +29,7 @@ finetune:
   vgg: auto
   precision: auto
 library:
-  steps: 160
+  steps: 130
   grow: true
 evaluate:
   likeness: auto

@@ -12,7 +12,7 @@ from polystyle.model.errors import UsageError
 from polystyle.model.networks.detail_encoder import PERSON
 
 RANGES = {"strength": 1, "likeness": 2, "keep_colour": 1, "shape": 1}  # each from 0
-MOST_FADED = 0.75  # with no detail at all, a style draws a smear
+MOST_FADED = 0.65  # with no detail at all, a style draws a smear
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,9 @@ def in_own_colours(drawn: Tensor, photo: Tensor, share: Tensor) -> Tensor:
     """The drawing's strokes, with the photo's hues and its broad levels of light."""
     own, styled = ((_lightness(x) + 1) / 2 + 0.05 for x in (photo, drawn))
     wanted, found = _blurred(own, 32), _blurred(styled, 32)
-    level = wanted + (styled - found) * (wanted / found).sqrt().clamp(0.7, 1.2)
-    level = (level + 0.5 * (_blurred(own, 16) - _blurred(level, 16))).clamp(
-        min=0.05
-    )  # skin's depth
+    # Light strokes count for half, or the paper between a drawing's lines would lighten the skin.
+    strokes = F.leaky_relu(found - styled, 0.5) * (wanted / found).sqrt().clamp(0.7, 1.2)
+    level = (wanted - strokes).clamp(min=0.05)
     hues = _blurred(photo - _lightness(photo), 256)
     coloured = 2 * (level - 0.05) - 1 + hues * (level / _blurred(own, 256)).clamp(max=1.2)
     return drawn + _each(share) * (coloured - drawn)

@@ -41,7 +41,7 @@ class MixSettings(Section):
 
 
 class LibrarySettings(Section):
-    steps: Positive = 160
+    steps: Positive = 130
     grow: bool = True
 
 

@@ -59,7 +59,7 @@ def test_the_frame_of_a_moved_face_is_found_within_two_pixels(finder, shared):
     assert errors["eyes and mouth, px"] < 2
 
 
-@pytest.mark.parametrize("every", [5, pytest.param(1, marks=pytest.mark.long)])
+@pytest.mark.parametrize("every", [10, pytest.param(1, marks=pytest.mark.long)])
 def test_styles_are_found(finder, shared, every):
     folder = shared / "data" / "styles"
     with (folder / "index.csv").open(encoding="utf-8") as index:

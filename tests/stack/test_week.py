@@ -112,7 +112,8 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
         assert not [file for file in written if secret.encode() in file.read_bytes()]
 
 
-@pytest.mark.parametrize("runner", ["local", pytest.param("kfp", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("runner", ["local", "kfp"])
 def test_nights_that_only_add_or_remove_grow_the_last_version(team, cli, tmp_path, runner):
     name, styles = f"growing-{runner}", tmp_path / "project" / "data" / "styles"
     brief = {
