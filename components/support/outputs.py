@@ -6,10 +6,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from PIL import Image
 from safetensors import SafetensorError, safe_open
 
-from polystyle.components.support.pictures import SOFTWARE
+from polystyle.components.support.pictures import SOFTWARE, opened
 from polystyle.model.errors import PictureError, UsageError
 from polystyle.model.files import write_whole
 from polystyle.model.manifests import read_json, write_json
@@ -41,7 +40,7 @@ def _is_marked(path: Path) -> bool:
             from polystyle.components.drawing import clips
 
             return clips.is_ours(path)
-        with Image.open(path, formats=["PNG", "GIF"]) as picture:
+        with opened(path) as picture:
             info = picture.info
         return info.get("Software") == SOFTWARE or info.get("comment") == SOFTWARE.encode()
     except (OSError, PictureError, SafetensorError):

@@ -18,7 +18,8 @@ from torch import Tensor, nn
 from polystyle.model.files import write_whole
 
 OPSET = 18
-FOLDED_SIZE = 2**24  # the most numbers in a constant that is worked out now
+# The most numbers in a constant that is worked out now: any layer's weights, but no map of its noise.
+FOLDED_SIZE = 512 * 512 * 9
 
 
 def export(

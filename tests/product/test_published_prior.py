@@ -55,7 +55,8 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
         for part in ("model", "onnx")
         for a in client.list_artifacts(run_id, f"version/{part}")
     ]
-    assert sum(stored) < 350e6  # the generator three times over, and no copy of the encoder
+    # The generator and its two graphs. Even in float16 the encoder would weigh more than they all do.
+    assert sum(stored) < (result.folder / "onnx" / "encoder.fp16.onnx").stat().st_size
     parity = json.loads((result.folder / "onnx" / "parity.json").read_bytes())
     assert parity["float16_max_error"]["oil"] < 0.05
 
