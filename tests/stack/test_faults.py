@@ -107,7 +107,7 @@ def test_the_disk_fills_at_every_stage(unbroken, tmp_path):
         polystyle registry list --name full && cp -r . ../after"""
     said = call("unshare", "--map-root-user", "--mount", "sh", "-c", script, cwd=disk.parent)
     assert said.count("No space left") + said.count("disk is full") >= 6
-    assert "Traceback" not in said
+    assert "Traceback" not in said, said
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path / "after")
         assert (weights("out"), registered_whole("full", unbroken)) == (weights(unbroken), 1)
