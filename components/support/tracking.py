@@ -20,6 +20,8 @@ from polystyle.model.files import copy_whole
 
 LOCAL_STORE = Path(".polystyle")
 logging.getLogger("mlflow").setLevel(logging.WARNING)
+# It prints a traceback for each error that it then raises.
+logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
 # Where MLflow's tables hold an artifact's address.
 _ADDRESSES = (
     ("experiments", "artifact_location"),
