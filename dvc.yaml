@@ -21,7 +21,7 @@ stages:
   invert:
     cmd: polystyle pipeline step invert
     deps: [out/dvc/code/invert.txt, out/dvc/steps/align/styles]
-    params: [prior, device]
+    params: [prior, device, invert, image_encoder]
     outs: [out/dvc/steps/invert]
   mix:
     cmd: polystyle pipeline step mix
@@ -32,7 +32,7 @@ stages:
     cmd: polystyle pipeline step finetune
     deps: [out/dvc/code/finetune.txt, out/dvc/steps/align/styles, out/dvc/steps/align/pool,
            out/dvc/steps/mix]
-    params: [prior, seed, device, finetune, library]
+    params: [prior, seed, device, finetune, image_encoder, mix, invert, library]
     outs: [out/dvc/model, out/dvc/steps/finetune]
   evaluate:
     cmd: polystyle pipeline step evaluate
@@ -63,8 +63,8 @@ stages:
            out/dvc/steps/mix, out/dvc/steps/checks/mixing, out/dvc/model, out/dvc/steps/finetune,
            out/dvc/metrics.json, out/dvc/sheet.png, out/dvc/report.html, out/dvc/onnx,
            out/dvc/steps/review]
-    params: [prior, seed, device, validate, align, mix, finetune, library, evaluate, export,
-             review, register]
+    params: [prior, seed, device, image_encoder, validate, align, invert, mix, finetune, library,
+             evaluate, export, review, register]
     outs: [out/dvc/steps/register]
 metrics:
   - out/dvc/steps/report/scores.json

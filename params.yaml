@@ -3,18 +3,25 @@ prior: mini
 seed: 0
 device: auto
 processes: 1
+image_encoder: auto
 validate:
   min_size: 64
   skip_bad: false
 align:
   finder: auto
   aligned: false
+invert:
+  method: encoder
+  steps: 1000
 mix:
+  mask: m1
   draws: 500
 finetune:
   recipe: likeness
   steps: 280
   styles_per_update: 3
+  space: s
+  stn_start: identity
   generator_rate: 0.015
   stn_rate: 0.0002
   adapter_rate: 0.07
@@ -22,6 +29,8 @@ finetune:
   discriminator_weight: 9.0
   contextual_weight: 1.0
   contextual_size: 64
+  contextual_on: mixed
+  identity_weight: 0.0
   texture_weight: 1.0
   strokes_weight: 2.5
   content_weight: 0.7

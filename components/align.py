@@ -24,7 +24,7 @@ def align(
     shard: Shard = WHOLE,
 ) -> None:
     """Each kind has its own folder, so that new evaluation faces do not call for new training."""
-    size, given, work = priors.describe(prior).size, Sources.load(sources), []
+    card, given, work = priors.describe(prior), Sources.load(sources), []
     usable = [entry for entry in catalogue.load(checked) if not entry.problem]
     for role, folder in {
         "style": references,
@@ -51,5 +51,5 @@ def align(
         path = given.locate(entry.path)
         if landmarks.checksum_with(path) != entry.sha256:
             raise PolystyleError(f"{entry.path} changed after it was checked. Run again.")
-        face = framing.cut(pictures.read_picture(path), entry.square, size)
+        face = framing.cut_for(card, pictures.read_picture(path), entry.square)
         write_whole(file, pictures.png_bytes(face))

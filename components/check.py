@@ -40,10 +40,10 @@ def check(addresses: Sequence[str], settings: Settings) -> tuple[list[Finding], 
                 picture = pictures.read_picture(given.locate(entry.path))
                 shown[0] = sheets.boxed(picture, CELL, entry.square.quad if entry.frame else None)
             if entry.frame:
-                shown[1] = crop = framing.cut(picture, entry.square, backbone.size)
+                shown[1] = crop = framing.cut_for(prior.card, picture, entry.square)
                 face = to_signed(from_pillow(crop))[None].to(settings.torch_device)
                 shown[2] = to_pillow(backbone.generator(*backbone.encode(face))[0])
-                doubts += _doubts(entry, picture.size, crop)
+                doubts += _doubts(entry, picture.size, crop, prior.card.faces)
             findings.append(Finding(entry.path, entry.name, entry.problem, doubts))
             mark = "✗ " if entry.problem else "? " if doubts else ""
             columns.append((mark + entry.name, [one and one.resize((CELL, CELL)) for one in shown]))
@@ -52,14 +52,14 @@ def check(addresses: Sequence[str], settings: Settings) -> tuple[list[Finding], 
     return findings, [sheets.sheet(columns[n : n + each], CELL, across=ACROSS) for n in starts]
 
 
-def _doubts(entry: Entry, size: tuple[int, int], crop: Image.Image) -> Iterator[str]:
+def _doubts(entry: Entry, size: tuple[int, int], crop: Image.Image, faces: bool) -> Iterator[str]:
     frame = entry.square
     if frame.side * ENLARGED < crop.width:
         yield (
             f"its head is only {frame.side:.0f} px across, so its strokes will be learned blurred. "
             f"{crop.width} px is enough."
         )
-    if (missing := _share_outside(frame, size)) > MISSING_SHARE:
+    if faces and (missing := _share_outside(frame, size)) > MISSING_SHARE:
         yield f"{missing:.0%} of its crop lies outside it, and is filled with blur. Use a wider copy."
     if (entry.faces or 0) > 1:
         yield f"it has {entry.faces} faces, and the largest is used. A landmark file picks another."

@@ -10,20 +10,43 @@ from polystyle.components.support import (
     deployment,
     face_sets,
     layout,
+    listing,
     model_folders,
     parity,
     pictures,
     versions,
 )
 from polystyle.components.support.outputs import output_folder
+from polystyle.components.support.plans import Plan
 from polystyle.components.support.settings import ExportSettings
-from polystyle.components.support.sources import DEMO
+from polystyle.components.support.sources import DEMO, Sources
+from polystyle.model import prior as priors
 from polystyle.model.controls import Controls
+from polystyle.model.errors import UsageError
 from polystyle.model.graphs.writing import write_graphs
 from polystyle.model.manifests import write_json
 from polystyle.model.pixels import resize, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch
+
+ONNX_BYTES = 2_000_000_000
+
+
+def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
+    """`stylize.onnx` holds every style's weights, and for a baseline those are a whole generator."""
+    if not (recipe := plan.settings.finetune).separate:
+        return
+    backbone = priors.load(plan.setting("prior")).backbone
+    encoder, generator = (
+        sum(weight.nbytes for weight in network.parameters())
+        for network in (backbone.encoder, backbone.generator)
+    )
+    room = (ONNX_BYTES - encoder) // generator - 1
+    if len({entry.name for entry in listing.references(Sources.load(sources))}) > room:
+        raise UsageError(
+            f"{recipe.recipe} has a generator for each style, and an ONNX file has room for {room} of "
+            "this prior's. Train fewer at once, or use `polystyle bench paper`, which exports nothing."
+        )
 
 
 def export(faces: Path, model: Path, onnx: Path, *, export: ExportSettings) -> dict[str, float]:

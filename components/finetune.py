@@ -1,35 +1,43 @@
-"""Train one generator, and a transform for each style."""
+"""Train the styles, by the recipe's method."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from logging import getLogger
 from pathlib import Path
 
 import torch
 
-from polystyle.components.support import checksums, crew, face_sets, growth, layout, pictures
-from polystyle.components.support.settings import LibrarySettings
+from polystyle.components.support import (
+    checksums,
+    crew,
+    face_sets,
+    growth,
+    layout,
+    loss_networks,
+    pictures,
+)
+from polystyle.components.support.settings import InvertSettings, LibrarySettings, MixSettings
 from polystyle.components.support.training_job import Job
 from polystyle.model import hardware, tensor_files
-from polystyle.model import prior as priors
 from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.finetune.task import References
 from polystyle.model.manifests import read_json, write_json
 from polystyle.model.mixing import MixingSet
 from polystyle.model.stylizer import Stylizer
-from polystyle.model.weights import fetch, records
-from polystyle.model.weights.records import Weights
 
 log = getLogger(__name__)
 
 
-def loss_network(
-    *, prior: str, torch_device: torch.device, processes: int, finetune: Recipe, **_: object
-) -> Weights:
-    """VGG19 as in the paper, or VGG16 with a prior of our own, which was trained against it."""
+def fetch_networks(
+    *,
+    prior: str,
+    torch_device: torch.device,
+    processes: int,
+    finetune: Recipe,
+    image_encoder: str,
+    **_: object,
+) -> None:
     crew.check_processes(processes, torch_device)
-    if finetune.vgg != "auto":
-        return fetch.first_available([records.ALL[finetune.vgg]])[0]
-    own = priors.describe(prior).has_detail
-    return fetch.first_available([records.VGG16] if own else [records.VGG19, records.VGG16])[0]
+    loss_networks.for_training(prior, finetune, image_encoder)
 
 
 def finetune(
@@ -44,6 +52,9 @@ def finetune(
     torch_device: torch.device,
     processes: int,
     finetune: Recipe,
+    image_encoder: str,
+    mix: MixSettings,
+    invert: InvertSettings,
     library: LibrarySettings,
     parent: Path | None,
     checkpoints: Path,
@@ -52,9 +63,8 @@ def finetune(
 
     If none of the `parent` model's pictures has changed, only the styles that it lacks are trained.
     """
-    vgg = loss_network(
-        prior=prior, torch_device=torch_device, processes=processes, finetune=finetune
-    )
+    crew.check_processes(processes, torch_device)
+    networks = loss_networks.for_training(prior, finetune, image_encoder)
     precision = hardware.choose_precision(torch_device, finetune.precision)
     faces, own_pool = face_sets.index(references), face_sets.files(pool)
     wanted = {
@@ -67,21 +77,18 @@ def finetune(
     if elders:
         log.info("  Keeping %d styles of the last version as they are.", len(kept))
 
-    stylizer, history = None, growth.History()
+    stylizer, history, seconds = None, list[dict[str, float]](), 0.0
     if new := [name for name in wanted if name not in kept]:
         used = [number for number, face in enumerate(faces) if face.name in new]
-        steps = library.steps if elders else finetune.steps
-        job = Job(
-            prior,
-            replace(finetune, vgg=vgg.name, precision=precision, steps=steps),  # type: ignore[arg-type]
-            seed,
-            torch_device.type,
+        given = References(
             pictures.read_stack(references / faces[number].file for number in used),
             [new.index(faces[number].name) for number in used],
-            pictures.read_stack(own_pool.values()) if own_pool else torch.empty(0),
-            MixingSet.of(tensor_files.load(mixed / layout.MIXING_SET)).only(used),
+            MixingSet(**tensor_files.load(mixed / layout.MIXING_SET)).only(used),
         )
-        stylizer, history = growth.train(
+        practice = pictures.read_stack(own_pool.values()) if own_pool else torch.empty(0)
+        recipe = growth.for_adding(finetune, library.steps) if elders else finetune
+        job = Job.make(prior, recipe, networks, seed, torch_device, given, practice)
+        stylizer, (_, history, seconds) = growth.train(
             job, new, torch_device, checkpoints, processes=processes, elders=elders
         )
     stylizer = elders.keeping(list(wanted), stylizer) if elders else stylizer
@@ -91,8 +98,11 @@ def finetune(
         "settings": asdict(finetune),
         "seed": seed,
         "precision": precision,
-        "loss_network": vgg.name,
-        "licences": [asdict(vgg.licence)],
+        "mask": mix.mask,
+        "invert": invert.model_dump(),
+        "loss_network": networks[0].name,
+        "image_encoders": [] if finetune.paired else [one.name for one in networks[1:]],
+        "licences": [asdict(one.licence) for one in networks],
         "references": wanted,
     }
     stylizer.save(model, training)
@@ -100,4 +110,5 @@ def finetune(
     write_json(
         {**training, **machine, "kept": kept, "losses": history}, trained / layout.TRAINING_LOG
     )
-    return {f"loss_{term}": value for step in history[-1:] for term, value in step.items()}
+    losses = {f"loss_{term}": value for step in history[-1:] for term, value in step.items()}
+    return losses | {"seconds": seconds}

@@ -1,35 +1,37 @@
 """Adding styles to a model and removing them. The others' weights are copied, bit for bit."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from polystyle.components.finetune import loss_network
+from polystyle.components.drawing.choices import styles_named
+from polystyle.components.invert import Inverter
 from polystyle.components.support import (
     examination,
     framing,
     growth,
     listing,
+    loss_networks,
     model_folders,
     pictures,
 )
 from polystyle.components.support.catalogue import problems
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.outputs import output_folder
-from polystyle.components.support.settings import Settings
+from polystyle.components.support.settings import InvertSettings, Settings
 from polystyle.components.support.sources import fetched
 from polystyle.components.support.training_job import Job
-from polystyle.model import hardware
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.finetune.recipe import Recipe
-from polystyle.model.manifests import read_json
+from polystyle.model.finetune.task import References
 from polystyle.model.mixing import MixingSet
 from polystyle.model.pixels import from_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
+from polystyle.model.weights import records
 
 
 def add_styles(
@@ -37,7 +39,7 @@ def add_styles(
 ) -> tuple[list[str], list[str]]:
     """Returns the new styles' names, and the pictures that were left out."""
     device = settings.torch_device
-    elders, training = _read(model, out)
+    elders, training = model_folders.read_for(model, out)
     elders, prior = elders.to(device), _prior_for(elders, prior)
     with output_folder(out, "model") as folder, fetched("styles", addresses, depth=1) as given:
         entries = listing.references(given)
@@ -54,25 +56,28 @@ def add_styles(
         usable = [entry for entry in entries if not entry.problem]
         names = list(dict.fromkeys(entry.name for entry in usable))
         read = ((pictures.read_picture(given.locate(one.path)), one.square) for one in usable)
-        faces = (framing.cut(picture, frame, elders.backbone.size) for picture, frame in read)
+        faces = (framing.cut_for(elders.prior, picture, frame) for picture, frame in read)
         pixels = torch.stack([from_pillow(face) for face in faces])
 
-        generator, encoder = elders.backbone.generator, elders.backbone.encoder
-        w_plus = torch.cat([encoder(to_signed(one[None].to(device))) for one in pixels])
+        recipe = growth.for_adding(Recipe(**training["settings"]), settings.library.steps)
+        encoder = "dinov2" if records.DINOV2.name in training.get("image_encoders", ()) else "clip"
+        networks = loss_networks.for_training(prior, recipe, encoder)
+        # Only a generator that no style has tuned can be optimised against.
+        how = InvertSettings(**training["invert"]) if recipe.separate else InvertSettings()
+        inverter = Inverter(elders.backbone, how, encoder)
+        w_plus = torch.cat([inverter.code(to_signed(one[None].to(device))) for one in pixels])
         mixing = MixingSet.make(
-            generator, generator.to_s(w_plus), settings.mix.draws, settings.seed
+            elders.backbone.generator,
+            w_plus,
+            settings.mix.draws,
+            settings.seed,
+            training.get("mask", "m1"),
         )
-        recipe = replace(Recipe(**training["settings"]), steps=settings.library.steps)
-        vgg = loss_network(prior=prior, torch_device=device, processes=1, finetune=recipe)
-        precision = hardware.choose_precision(device, recipe.precision)
-        job = Job(
-            prior, replace(recipe, vgg=vgg.name, precision=precision),  # type: ignore[arg-type]
-            settings.seed, device.type, pixels, [names.index(entry.name) for entry in usable],
-            torch.empty(0), mixing,
-        )  # fmt: skip
+        references = References(pixels, [names.index(entry.name) for entry in usable], mixing)
+        job = Job.make(prior, recipe, networks, settings.seed, device, references, torch.empty(0))
         added, _ = growth.train(job, names, device, folder.resumable, elders=elders)
-        if asdict(vgg.licence) not in training["licences"]:
-            training["licences"].append(asdict(vgg.licence))
+        terms = [asdict(one.licence) for one in networks]
+        training["licences"] += [one for one in terms if one not in training["licences"]]
         elders.keeping([*elders.names, *names], added).save(folder.staging, training)
         folder.publish()
     return names, problems(entries)
@@ -80,7 +85,7 @@ def add_styles(
 
 def remove_styles(names: Sequence[str], model: str, out: Path) -> list[str]:
     """Returns the names that are left."""
-    stylizer, training = _read(model, out)
+    stylizer, training = model_folders.read_for(model, out)
     held = {pictures.name_key(name): name for name in stylizer.names}
     for name in (name for name in names if pictures.name_key(name) not in held):
         raise UsageError(f"The model has no style '{name}'. It has: {', '.join(stylizer.names)}.")
@@ -93,15 +98,34 @@ def remove_styles(names: Sequence[str], model: str, out: Path) -> list[str]:
     return kept
 
 
-def _read(model: str, out: Path) -> tuple[Stylizer, dict[str, Any]]:
-    with model_folders.located(model) as folder:
-        if folder.resolve() == out.resolve():
-            raise UsageError(
-                "The result is a new model, so that the old one is safe. Choose another --out."
-            )
-        stylizer, training = Stylizer.load(folder), read_json(folder / "model.json")["training"]
-    training.pop("references", None)  # they would no longer describe its styles
-    return stylizer, training
+def adopt_style(style: str, source: str, name: str, model: str, out: Path) -> str:
+    """Copies a style from a model with the same generator, and returns its new name."""
+    (stylizer, training), (other, _) = (model_folders.read_for(one, out) for one in (model, source))
+    name = pictures.name_of(name.strip())
+    if (
+        not re.fullmatch(r'[^.<>:"/\\|?*][^<>:"/\\|?*]*', name)
+        or not name.isprintable()
+        or len(name.encode()) > 200
+    ):
+        raise UsageError(
+            "A style's name becomes a file's: keep it short, and without <>:\"/\\|?* or a leading dot."
+        )
+    if pictures.name_key(name) in map(pictures.name_key, stylizer.names):
+        raise UsageError(f"The model has a style '{name}' already. Choose another --as.")
+    own, theirs = (one.backbone.generator.state_dict() for one in (stylizer, other))
+    same = own.keys() == theirs.keys() and all(
+        value.equal(theirs[key]) for key, value in own.items()
+    )
+    if not same or stylizer.kind != other.kind:
+        raise UsageError(
+            f"{source} was not made from {model}, so its styles do not fit that generator."
+        )
+    (chosen,) = styles_named(other, [style])
+    added = Stylizer(other.backbone, other.prior, [name], other.named(chosen.weights))
+    with output_folder(out, "model") as folder:
+        stylizer.keeping([*stylizer.names, name], added).save(folder.staging, training)
+        folder.publish()
+    return name
 
 
 def _prior_for(model: Stylizer, given: str | None) -> str:

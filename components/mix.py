@@ -14,13 +14,13 @@ from polystyle.components.support.settings import MixSettings
 from polystyle.model import prior as priors
 from polystyle.model import tensor_files
 from polystyle.model.errors import PolystyleError
-from polystyle.model.mixing import MixingSet, rows_of
+from polystyle.model.mixing import MixingSet
 from polystyle.model.networks.generator import Generator, picture_of
 from polystyle.model.pixels import to_pillow
 
 PREVIEWED_DRAWS = 4
 USUAL_CODES = 256
-# In spreads of the prior's own samples. On `mini`, 155 art portraits lie within 1.7.
+# In spreads of the prior's own samples.
 FARTHEST = 20
 
 
@@ -39,16 +39,16 @@ def mix(
     generator = priors.load(prior).backbone.generator.to(torch_device)
     faces = face_sets.index(references)
     files = ((inverted / face.file).with_suffix(".safetensors") for face in faces)
-    codes = [rows_of(tensor_files.load(file), "s") for file in files]
-    s = [torch.stack(rows).to(torch_device) for rows in zip(*codes, strict=True)]
-    mixing = MixingSet.make(generator, s, mix.draws, seed)
+    codes = torch.stack([tensor_files.load(file)["w_plus"] for file in files]).to(torch_device)
+    mixing = MixingSet.make(generator, codes, mix.draws, seed, mix.mask)
     check_mixing_set(mixing, generator, [face.name for face in faces], mix.draws, mixing_checks)
     tensor_files.save(mixing.tensors(), mixed / layout.MIXING_SET)
 
     columns = []
     for style, face in enumerate(faces[: sheets.MAX_COLUMNS]):
         name, file = face.name, references / face.file
-        drawn = (generator.draw(mixing.code(style, index)) for index in range(PREVIEWED_DRAWS))
+        mixed_codes = (mixing.code(style, index) for index in range(PREVIEWED_DRAWS))
+        drawn = (generator.draw(generator.affine(code)) for code in mixed_codes)
         columns.append(
             (name, [pictures.read_picture(file), *(to_pillow(picture_of(c)[0]) for c in drawn)])
         )
@@ -58,12 +58,11 @@ def mix(
 def check_mixing_set(
     mixing: MixingSet, generator: Generator, names: Sequence[str], draws: int, folder: Path
 ) -> None:
-    z = torch.randn(USUAL_CODES, generator.spec.w_dim, generator=torch.Generator().manual_seed(0))
-    usual, boundary = generator.to_s(generator.map(z.to(generator.device))), len(mixing.kept)
-    labels = [f"the random draw {number + 1}" for number in range(len(mixing.drawn[0]))]
+    usual = generator.usual_codes(USUAL_CODES)[:, 0]
+    labels = [f"the random draw {number + 1}" for number in range(len(mixing.drawn))]
     rows = [
-        *_rows([f"the style '{name}'" for name in names], mixing.kept, usual[:boundary]),
-        *_rows(labels, mixing.drawn, usual[boundary:]),
+        *_rows([f"the style '{name}'" for name in names], mixing.codes, usual),
+        *_rows(labels, mixing.drawn, usual),
     ]
     checks = Checks(folder)
     breaches = list(checks.run("mixing", rows, {"codes": len(names) + draws, "farthest": FARTHEST}))
@@ -73,8 +72,8 @@ def check_mixing_set(
         raise PolystyleError("\n".join(["The mixing set cannot be trained on:", *lines]))
 
 
-def _rows(labels: Sequence[str], s: list[Tensor], usual: list[Tensor]) -> list[dict[str, Any]]:
-    variance, centre = torch.var_mean(torch.cat(usual, 1), 0)
+def _rows(labels: Sequence[str], codes: Tensor, usual: Tensor) -> list[dict[str, Any]]:
+    variance, centre = torch.var_mean(usual, 0)
     return [
         {
             "code": label,
@@ -82,5 +81,5 @@ def _rows(labels: Sequence[str], s: list[Tensor], usual: list[Tensor]) -> list[d
             "distance": float(((code - centre).square().mean() / variance.mean()).sqrt()),
             "checksum": hashlib.sha256(code.cpu().numpy().tobytes()).hexdigest()[:16],
         }
-        for label, code in zip(labels, torch.cat(s, 1), strict=True)
+        for label, code in zip(labels, codes, strict=True)
     ]

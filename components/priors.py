@@ -43,7 +43,16 @@ def import_checkpoints(
         licences = tuple(
             known.get(sha, Licence(part, terms, commercial)) for part, sha in origin.items()
         )
-        card = PriorCard(out.resolve().name, backbone.size, False, faces, licences, origin)
+        letterbox = backbone.architecture.letterbox
+        card = PriorCard(
+            out.resolve().name,
+            backbone.size,
+            False,
+            faces and not letterbox,
+            licences,
+            origin,
+            letterbox,
+        )
         Prior(card, backbone, discriminator).save(folder.staging)
         shared_encoders.keep(origin["encoder"], folder.staging / "encoder.safetensors")
         folder.publish()
@@ -74,7 +83,8 @@ def train_from_pictures(
         card = PriorCard(
             name, schedule.generator.size, True, faces, (Licence(name, terms, commercial),), origin
         )
-        assemble(student, pixels, card, seed).save(folder.staging)
+        with reporting("levelling the prior") as report:
+            assemble(student, pixels, card, schedule, seed, report).save(folder.staging)
         folder.publish()
     return skipped
 

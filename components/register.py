@@ -109,6 +109,12 @@ def _tags(
     }
     return {
         "prior": manifest["prior"]["name"],
+        "recipe": str(found.facts["recipe"]),
+        **(
+            {"image_encoders": ", ".join(training["image_encoders"])}
+            if training["image_encoders"]
+            else {}
+        ),
         "styles": str(len(manifest["styles"])),
         "framed_by": ", ".join(sorted({one.framed_by for one in entries if one.framed_by})),
         **{key: str(training[key]) for key in ("loss_network", "precision", "device", "threads")},

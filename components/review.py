@@ -17,6 +17,7 @@ from polystyle.components.support import (
     scores,
     tracking,
 )
+from polystyle.components.support.labels import stand_in_note
 from polystyle.components.support.settings import RegisterSettings, ReviewSettings
 from polystyle.model.manifests import read_json
 from polystyle.model.metrics.skin import skin_lightness
@@ -69,7 +70,8 @@ def review(
             "prior": prior["name"],
             "size": prior["size"],
             "seed": training["seed"],
-            **{key: training["settings"][key] for key in ("recipe", "steps")},
+            "recipe": training["settings"]["recipe"] + stand_in_note(training),
+            "steps": training["settings"]["steps"],
         },
     )
     with tracking.connect() as client:

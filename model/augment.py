@@ -60,3 +60,24 @@ def jiggle(pictures: Tensor, amount: float) -> Tensor:
     grid = F.affine_grid(theta, list(pictures.shape), align_corners=False)
     moved = F.grid_sample(pictures, grid, "bicubic", "reflection", align_corners=False)
     return moved.clamp(-1, 1)
+
+
+def distort(pictures: Tensor) -> Tensor:
+    """Turned, shifted, sheared, seen at a slant, tinted, and mostly with a part blanked out."""
+
+    def within(limit: float, count: int = 1) -> Tensor:
+        return uniform(pictures, -limit, limit, count)
+
+    turn, shear, shift = within(0.26)[:, 0], within(0.09)[:, 0], within(0.2, 2)
+    slant = sometimes(0.7, within(0.3, 2), within(0, 2))
+    x = torch.linspace(-1, 1, pictures.shape[-1], device=pictures.device)
+    y, depth = x[:, None], 1 + slant[:, 0] * x + slant[:, 1] * x[:, None]
+    across = turn.cos() * x + (shear - turn.sin()) * y + shift[:, 0]
+    down = turn.sin() * x + turn.cos() * y + shift[:, 1]
+    grid = torch.stack([across, down], 3) / depth[..., None]
+    moved = F.grid_sample(pictures, grid, padding_mode="border", align_corners=True)
+    moved = moved.mean(1, keepdim=True).lerp(moved, 1 + within(0.1)) + within(0.05, 3)
+    half = uniform(pictures, 0.1, 0.4).sqrt()
+    centre = within(1, 2) * (1 - half)
+    inside = ((x - centre[:, :1]).abs() < half) & ((y - centre[:, 1:]).abs() < half)
+    return sometimes(0.7, moved * ~inside, moved)

@@ -1,6 +1,7 @@
 """The networks that turn a picture into a picture, which both a prior and a model hold."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,22 +9,29 @@ from typing import Any
 from torch import Tensor, nn
 
 from polystyle.model import tensor_files
+from polystyle.model.code_styles import draw_codes
+from polystyle.model.errors import UsageError
 from polystyle.model.networks.compact_encoder import CompactEncoder
 from polystyle.model.networks.detail_encoder import PERSON, DetailEncoder
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.figure import Figure
 from polystyle.model.networks.generator import Generator, GeneratorSpec
+from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.pixels import mirror_out
 from polystyle.model.weights import shared_encoders
+
+Encoder = CompactEncoder | E4E | ReStyle
 
 
 @dataclass(frozen=True)
 class Architecture:
     generator: GeneratorSpec
     encoder_width: int | None = None  # of a compact encoder; or else...
-    e4e_checksum: str | None = None  # ...the sha256 of an e4e checkpoint
+    e4e_checksum: str | None = None  # ...the sha256 of a published one's checkpoint
     detail_width: int | None = None
     figure_width: int | None = None
+    encoder_kind: str = "e4e"  # of a published one
+    letterbox: bool = False  # a published one sees only the middle three quarters of the rows
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -42,14 +50,17 @@ class Backbone(nn.Module):
         self,
         architecture: Architecture,
         generator: Generator,
-        encoder: CompactEncoder | E4E,
+        encoder: Encoder,
         detail: DetailEncoder | None,
         figure: Figure | None = None,
+        editing: Mapping[str, Tensor] | None = None,
     ) -> None:
         super().__init__()
         self.architecture = architecture
         self.generator, self.encoder, self.detail = generator, encoder, detail
         self.figure = figure
+        # `direction.NAME`: a named edit in W+. `plain.NAME`: a weight of the generator before tuning.
+        self.editing = dict(editing or {})
         self.size = architecture.generator.size
 
     def encode(self, pictures: Tensor, margin: int = 0) -> tuple[Tensor, dict[int, Tensor]]:
@@ -63,19 +74,44 @@ class Backbone(nn.Module):
             return {}
         return {PERSON: mirror_out(self.figure(pictures).sigmoid(), margin * 64 // self.size)}
 
-    def save(self, folder: Path, *, share_e4e: bool) -> None:
+    def remember_plain_weights(self) -> None:
+        """Those that are about to be tuned: an edit is worked out on the photograph, in no style."""
+        tuned = {
+            k: p.detach().clone() for k, p in self.generator.named_parameters() if p.requires_grad
+        }
+        self.editing |= tensor_files.nest({"plain": tuned})
+
+    def require_plain_weights(self, needed: bool, purpose: str) -> None:
+        if needed and not tensor_files.group(self.editing, "plain"):
+            raise UsageError(
+                f"This model is from before polystyle 0.3. Train it again to {purpose} with it."
+            )
+
+    def draw_plain(self, w_plus: Tensor) -> Tensor:
+        """What the generator drew from a code before a `likeness` training."""
+        plain = tensor_files.group(self.editing, "plain")
+        own = {f"own.{key}": value[None].to(w_plus.device) for key, value in plain.items()}
+        return draw_codes(self.generator, own, self.generator.per_layer(w_plus))
+
+    def save(self, folder: Path, *, share_encoder: bool) -> None:
         for name, network in self.named_children():
-            if not (share_e4e and isinstance(network, E4E)):
+            if not (share_encoder and isinstance(network, E4E | ReStyle)):
                 tensor_files.save(network.state_dict(), folder / f"{name}.safetensors")
+        if self.editing:
+            tensor_files.save(self.editing, folder / "editing.safetensors")
 
     @classmethod
     def load(cls, folder: Path, architecture: Architecture) -> "Backbone":
         spec, encoder_file = architecture.generator, folder / "encoder.safetensors"
-        encoder: CompactEncoder | E4E
+        encoder: Encoder
         if architecture.encoder_width:
             encoder = CompactEncoder(spec, architecture.encoder_width)
         else:
-            encoder = E4E(spec.w_rows)
+            kind, letterbox = architecture.encoder_kind, architecture.letterbox
+            if kind == "e4e":
+                encoder = E4E(spec.w_rows, letterbox)
+            else:
+                encoder = ReStyle(replace(spec, clamp=None), kind == "restyle-e4e", letterbox)
             if not encoder_file.exists():
                 encoder_file = shared_encoders.locate(str(architecture.e4e_checksum))
         detail = None
@@ -89,4 +125,7 @@ class Backbone(nn.Module):
                 Figure(architecture.figure_width), folder / "figure.safetensors"
             )
         encoder = tensor_files.restore(encoder, encoder_file)
-        return cls(architecture, generator, encoder, detail, figure).eval()
+        editing = (
+            tensor_files.load(file) if (file := folder / "editing.safetensors").exists() else {}
+        )
+        return cls(architecture, generator, encoder, detail, figure, editing).eval()

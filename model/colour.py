@@ -1,5 +1,7 @@
 """Splitting a picture into its overall colours and the pattern that is left."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -43,3 +45,14 @@ def join(pattern: Tensor, palette: Tensor) -> Tensor:
     with torch.autocast(pattern.device.type, enabled=False):
         centre, spread = palette[:, :, None, None].chunk(2, 1)
         return _rotate(pattern * spread + centre, _RGB)
+
+
+class Moments(NamedTuple):
+    mean: Tensor  # [C]
+    spread: Tensor  # [C]; for colours, the root of their covariance [3, 3]
+
+
+def colour_moments(pictures: Tensor, floor: float) -> Moments:
+    colours = pictures.transpose(0, 1).flatten(1)
+    variances, axes = torch.linalg.eigh(torch.cov(colours))
+    return Moments(colours.mean(1), axes * (variances.clamp(min=0) + floor**2).sqrt() @ axes.T)

@@ -26,6 +26,13 @@ def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=low, cache_enabled=False)
 
 
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    kind, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+    return f"{platform.machine()} processor, {kind}, {threads} thread{'s' * (threads > 1)}"
+
+
 def keep_freed_memory() -> None:
     """Stops glibc from handing back each freed feature map: faulting it in again is slow."""
     if platform.libc_ver()[0] == "glibc":

@@ -1,54 +1,39 @@
 """The style-mixing set: each reference's shape under many random appearances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from polystyle.model import tensor_files
-from polystyle.model.networks.generator import FIRST_FINE_S_ROW, Generator
+from polystyle.model import masks
+from polystyle.model.networks.generator import Generator
 
 
 @dataclass(frozen=True)
 class MixingSet:
     """Stored as its factors, so that it does not grow with styles times draws."""
 
-    kept: list[Tensor]  # the references' coarse S rows, each [styles, width]
-    drawn: list[Tensor]  # random fine S rows, each [draws, width]
-    offsets: Tensor  # [styles]: where in the draws each style starts
+    codes: Tensor  # the references' W+ [pictures, w_rows, w_dim]
+    drawn: Tensor  # random W [draws, w_dim]
+    offsets: Tensor  # [pictures]: where in the draws each starts
+    random: Tensor  # bool [S rows]: the mask
 
     @classmethod
-    def make(cls, generator: Generator, s: list[Tensor], draws: int, seed: int) -> "MixingSet":
-        """`s` holds the references' S rows."""
-        # Generators under 64 px have no fine rows, so their last two stand in.
-        boundary = min(FIRST_FINE_S_ROW, len(s) - 2)
-        random = torch.Generator().manual_seed(seed)
-        z = torch.randn(draws, generator.spec.w_dim, generator=random).to(s[0].device)
-        offsets = torch.randint(draws, (len(s[0]),), generator=random)
-        return cls(s[:boundary], generator.to_s(generator.map(z))[boundary:], offsets)
+    def make(
+        cls, generator: Generator, codes: Tensor, draws: int, seed: int, mask: str = "m1"
+    ) -> "MixingSet":
+        offsets = torch.randint(draws, (len(codes),), generator=torch.Generator().manual_seed(seed))
+        random = torch.zeros(len(generator.layers), dtype=torch.bool, device=codes.device)
+        random[masks.random_rows(mask, generator.spec.size)] = True
+        return cls(codes, generator.usual_codes(draws, seed)[:, 0], offsets, random)
 
-    def code(self, style: int, index: int) -> list[Tensor]:
-        """S rows, each [1, width]. The draws repeat once they run out."""
-        draw = (int(self.offsets[style]) + index) % len(self.drawn[0])
-        return [row[style, None] for row in self.kept] + [row[draw, None] for row in self.drawn]
+    def code(self, picture: int, index: int) -> Tensor:
+        """A W for each layer, [1, S rows, w_dim]. The draws repeat once they run out."""
+        draw = self.drawn[(int(self.offsets[picture]) + index) % len(self.drawn)]
+        return draw.where(self.random[:, None], Generator.per_layer(self.codes[picture, None]))
 
-    def only(self, references: list[int]) -> "MixingSet":
-        return MixingSet(
-            [row[references] for row in self.kept], self.drawn, self.offsets[references]
-        )
+    def only(self, pictures: list[int]) -> "MixingSet":
+        return replace(self, codes=self.codes[pictures], offsets=self.offsets[pictures])
 
     def tensors(self) -> dict[str, Tensor]:
-        parts = {"kept": numbered(self.kept), "drawn": numbered(self.drawn)}
-        return tensor_files.nest(parts) | {"offsets": self.offsets}
-
-    @classmethod
-    def of(cls, tensors: dict[str, Tensor]) -> "MixingSet":
-        return cls(rows_of(tensors, "kept"), rows_of(tensors, "drawn"), tensors["offsets"])
-
-
-def numbered(rows: list[Tensor]) -> dict[str, Tensor]:
-    return {f"{index:02d}": row for index, row in enumerate(rows)}
-
-
-def rows_of(tensors: dict[str, Tensor], name: str) -> list[Tensor]:
-    return [row for _, row in sorted(tensor_files.group(tensors, name).items())]
+        return dict(vars(self))

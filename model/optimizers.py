@@ -42,6 +42,29 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
     return x.T if tall else x
 
 
+class AveragedAdam(torch.optim.Adam):
+    """Adam that also keeps a moving average of each weight, as part of its state."""
+
+    def __init__(
+        self, params: Iterable[Tensor], lr: float, betas: tuple[float, float], decay: float
+    ) -> None:
+        super().__init__(params, lr, betas)
+        self.decay = decay
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        moving = [p for p in self.param_groups[0]["params"] if p.grad is not None]
+        averages = [self.state[p]["average"] if p in self.state else p.clone() for p in moving]
+        super().step()
+        for parameter, average in zip(moving, averages, strict=True):
+            self.state[parameter]["average"] = average.lerp_(parameter, 1 - self.decay)
+
+    @torch.no_grad()
+    def take_averages(self) -> None:
+        for parameter, state in self.state.items():
+            parameter.copy_(state["average"])
+
+
 class Optimizers:
     """Several optimisers stepped as one, on a common schedule."""
 

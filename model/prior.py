@@ -11,12 +11,16 @@ from polystyle.model import manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.networks.discriminator import Discriminator
+from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.weights import fetch, published, records, shared_encoders
 from polystyle.model.weights.records import Licence, Weights
 
 BUNDLED = Path(__file__).parent / "bundled"
 PUBLISHED: dict[str, tuple[Weights, Weights]] = {
     "ffhq-1024": (records.STYLEGAN2_FFHQ, records.E4E_FFHQ),
+    "church-256": (records.STYLEGAN2_CHURCH, records.E4E_CHURCH),
+    "horse-256": (records.STYLEGAN2_HORSE, records.E4E_HORSE),
+    "car-512": (records.STYLEGAN2_CAR, records.E4E_CAR),
 }
 NAMES = ("mini", *PUBLISHED)
 
@@ -31,6 +35,7 @@ class PriorCard:
     faces: bool  # whether its pictures are faces, to be found and aligned
     licences: tuple[Licence, ...]
     origin: dict[str, Any]  # how it was made
+    letterbox: bool = False  # its pictures are 4:3, between black bars
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "PriorCard":
@@ -51,7 +56,7 @@ class Prior:
         return self
 
     def save(self, folder: Path) -> None:
-        self.backbone.save(folder, share_e4e=False)
+        self.backbone.save(folder, share_encoder=False)
         tensor_files.save(self.discriminator.state_dict(), folder / "discriminator.safetensors")
         if self.card.has_detail:
             tensor_files.save_pictures(self.pool, folder / "pool.safetensors")
@@ -66,9 +71,12 @@ class Prior:
 def describe(name_or_folder: str) -> PriorCard:
     if name_or_folder in PUBLISHED:
         files = PUBLISHED[name_or_folder]
-        size = int(name_or_folder.rpartition("-")[2])
+        domain, size = name_or_folder.split("-")
         origin = {record.file: record.sha256 for record in files}
-        return PriorCard(name_or_folder, size, False, True, tuple(f.licence for f in files), origin)
+        licences = tuple(record.licence for record in files)
+        return PriorCard(
+            name_or_folder, int(size), False, domain == "ffhq", licences, origin, domain == "car"
+        )
     return manifests.read(
         folder_of(name_or_folder), "prior", lambda f: PriorCard.from_json(f["prior"])
     )
@@ -100,13 +108,22 @@ def load(name_or_folder: str) -> Prior:
 
 def read_checkpoints(generator_file: Path, encoder_file: Path) -> tuple[Backbone, Discriminator]:
     generator, discriminator = published.read_stylegan2(generator_file)
-    encoder, spec = published.read_e4e(encoder_file), generator.spec
+    (encoder, kind), spec = published.read_encoder(encoder_file), generator.spec
     if (gives := tuple(encoder.latent_avg.shape)) != (spec.w_rows, spec.w_dim):
         raise PolystyleError(
             f"{encoder_file} gives codes of shape {gives}, but the {spec.size} px generator in "
             f"{generator_file} takes {(spec.w_rows, spec.w_dim)}. Use the encoder trained for it."
         )
-    architecture = Architecture(spec, e4e_checksum=fetch.sha256(encoder_file))
+    if isinstance(encoder, ReStyle) and encoder.decoder.spec != replace(spec, clamp=None):
+        raise PolystyleError(
+            f"{encoder_file} was trained for another generator than {generator_file}."
+        )
+    architecture = Architecture(
+        spec,
+        e4e_checksum=fetch.sha256(encoder_file),
+        encoder_kind=kind,
+        letterbox=encoder.letterbox,
+    )
     return Backbone(architecture, generator, encoder, None).eval(), discriminator
 
 

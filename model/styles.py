@@ -1,9 +1,8 @@
-"""A style's own weights, and how they change what the generator draws.
+"""Styles that draw with the detail path: their own weights, and what those change.
 
-The paper's Style Transformation Network (STN) is one square matrix for each S row width. With the
-detail path a style also has a bias for each row, an adapter for each layer, its own hold on the
-detail maps, a weave of strokes, and a glaze. Stored models depend on this arithmetic: a change needs
-a new format.
+Beside the paper's STN, one square matrix for each S row width, a style has a bias for each row, an
+adapter for each layer, its own hold on the detail maps, a weave of strokes, and a glaze. Keys read
+`kind.row` or `stn.width`. Stored models depend on this arithmetic: a change needs a new format.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,13 +11,11 @@ import torch
 from torch import Tensor
 
 from polystyle.model.augment import oval
+from polystyle.model.code_styles import StyleWeights
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 from polystyle.model.networks.modulated import Adapter, per_pixel
 from polystyle.model.pixels import mirror_out, repeated, resize
-
-# Each tensor has one entry a sample along its first axis. Keys read `kind.row` or `stn.width`.
-StyleWeights = Mapping[str, Tensor]
 
 
 def draw_styled(
@@ -31,14 +28,12 @@ def draw_styled(
     marks: Tensor | None = None,
     fresh_noise: bool = False,
 ) -> Tensor:
-    """S rows and detail maps, if any, to pictures in about -1..1.
+    """S rows and detail maps to pictures in about -1..1.
 
-    With detail maps, only the rows above them are styled; `start` is the canvas up to there, and may
+    Only the rows above the maps are styled; `start` is the canvas up to there, and may
     have any shape. `marks` [2] then take the place of those that say where an aligned face lies.
     """
-    styled, adapters = styled_rows(weights, s, bool(detail))
-    if not detail:
-        return picture_of(generator.draw(styled, fresh_noise=fresh_noise))
+    styled, adapters = styled_rows(weights, s)
     start = start or generator.draw(s, stop=ROW_32)
     rim = (detail[ROW_32].shape[-1] - start.features.shape[-1]) // 2
     start = Canvas(ROW_32, mirror_out(start.features, rim), mirror_out(picture_of(start), rim))
@@ -51,17 +46,16 @@ def draw_styled(
 
 
 def styled_rows(
-    weights: StyleWeights, s: Sequence[Tensor], with_detail: bool
+    weights: StyleWeights, s: Sequence[Tensor]
 ) -> tuple[list[Tensor], dict[int, Adapter | Tensor]]:
     """The S rows after the style's transform, and its adapter for each layer."""
     styled: list[Tensor] = list(s)
     adapters: dict[int, Adapter | Tensor] = {}
     with torch.autocast(s[0].device.type, enabled=False):
-        for row in range(ROW_32 if with_detail else 0, len(s)):
+        for row in range(ROW_32, len(s)):
             styled[row] = (weights[f"stn.{s[row].shape[1]}"] @ s[row].float()[:, :, None])[:, :, 0]
-            if with_detail:
-                styled[row] = styled[row] + weights[f"bias.{row}"]
-                adapters[row] = _adapter(weights, row)
+            styled[row] = styled[row] + weights[f"bias.{row}"]
+            adapters[row] = _adapter(weights, row)
     return styled, adapters
 
 

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 
 from polystyle.model import controls, manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
+from polystyle.model.code_styles import StyleWeights, draw_codes
 from polystyle.model.networks.detail_encoder import margin_at
 from polystyle.model.prior import PriorCard
-from polystyle.model.styles import StyleWeights, draw_styled
+from polystyle.model.styles import draw_styled
 
 
 class Stylizer(nn.Module):
@@ -29,6 +30,7 @@ class Stylizer(nn.Module):
         super().__init__()
         self.backbone, self.prior, self.names = backbone, prior, list(names)
         self.uses_detail = "glaze.in" in styles
+        self.separate = any(key.startswith("own.") for key in styles)  # a generator for each style
         self.shapes = {key: styles[key].shape[1:] for key in sorted(styles)}
         self.register_buffer("bank", torch.cat([styles[key].flatten(1) for key in self.shapes], 1))
         self.eval().requires_grad_(False)
@@ -44,9 +46,15 @@ class Stylizer(nn.Module):
 
     def draw(self, w_plus: Tensor, detail: Mapping[int, Tensor], style_weights: Tensor) -> Tensor:
         """Encoded pictures and rows of the bank [B, P], to pictures clamped to -1..1."""
-        generator = self.backbone.generator
-        drawn = draw_styled(generator, self.named(style_weights), generator.to_s(w_plus), detail)
-        return drawn.clamp(-1, 1)
+        generator, weights = self.backbone.generator, self.named(style_weights)
+        if self.uses_detail:
+            return draw_styled(generator, weights, generator.to_s(w_plus), detail).clamp(-1, 1)
+        return draw_codes(generator, weights, generator.per_layer(w_plus)).clamp(-1, 1)
+
+    @property
+    def kind(self) -> set[str]:
+        """The weights that every style of this model must have."""
+        return {key for key in self.shapes if not key.startswith(("hold", "held."))}
 
     @property
     def control_names(self) -> list[str]:
@@ -65,16 +73,17 @@ class Stylizer(nn.Module):
 
     def keeping(self, names: Sequence[str], added: "Stylizer | None" = None) -> "Stylizer":
         """A model of these styles, in this order. `added` has others for the same generator."""
-        rows = dict(zip(self.names, self.bank, strict=True))
-        if added:
-            theirs = added.named(added.bank)
-            bank = torch.cat([theirs[key].flatten(1) for key in self.shapes], 1)
-            rows |= zip(added.names, bank, strict=True)
-        styles = self.named(torch.stack([rows[name] for name in names]))
+        models = [self, added] if added else [self]
+        found = {n: m.named(r[None]) for m in models for n, r in zip(m.names, m.bank, strict=True)}
+        # A style holds no row of a face's code unless it says so.
+        held = {key: shape for m in models for key, shape in m.shapes.items() if key not in m.kind}
+        nothing = {key: self.bank.new_zeros(1, *shape) for key, shape in held.items()}
+        chosen = [nothing | found[name] for name in names]
+        styles = {key: torch.cat([one[key] for one in chosen]) for key in self.shapes | held}
         return Stylizer(self.backbone, self.prior, names, styles)
 
     def named(self, rows: Tensor) -> dict[str, Tensor]:
-        """Rows of the bank [B, P] as the weights that `draw_styled` takes."""
+        """Rows of the bank [B, P] as weights by name."""
         parts = rows.split([shape.numel() for shape in self.shapes.values()], 1)
         return {
             key: part.unflatten(1, shape)
@@ -82,7 +91,7 @@ class Stylizer(nn.Module):
         }
 
     def save(self, folder: Path, training: Mapping[str, Any]) -> None:
-        self.backbone.save(folder, share_e4e=True)
+        self.backbone.save(folder, share_encoder=True)
         tensor_files.save(self.named(self.bank), folder / "styles.safetensors")
         fields = {
             "styles": self.names,

@@ -1,6 +1,6 @@
 """Reading and writing groups of tensors as safetensors, which cannot run code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import TypeVar
@@ -30,6 +30,10 @@ def group(tensors: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
     """The tensors whose keys start with `name.`, without that prefix."""
     prefix = f"{name}."
     return {key.removeprefix(prefix): v for key, v in tensors.items() if key.startswith(prefix)}
+
+
+def numbered(tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+    return {f"{index:02d}": tensor for index, tensor in enumerate(tensors)}
 
 
 def serialize(tensors: Mapping[str, Tensor]) -> bytes:

@@ -8,6 +8,7 @@ from pathlib import Path
 from polystyle.components.support import checksums, versions
 from polystyle.components.support.plans import PARAMS, Plan, Request
 from polystyle.model.files import copy_whole, write_whole
+from polystyle.model.manifests import write_json
 from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import ARTIFACTS, STEPS, Step
 from polystyle.pipelines.workspace import Workspace
@@ -36,12 +37,14 @@ def run_steps(
         else:
             log.info("%s", label)
             started = time.monotonic()
-            execution.execute(step, paths, plan, work.checkpoints)
+            figures = execution.execute(step, paths, plan, work.checkpoints)
+            # A step that resumes knows its time better.
+            write_json(figures.get("seconds", time.monotonic() - started), work.timing(step.name))
             write_whole(stamp, _state(step, paths, plan).encode())
             if number == 1:  # bad pictures are reported first, before any long download
                 if vet:
                     vet(paths["checked"])
-                planning.check_ready(plan, paths["sources"])
+                planning.check_ready(plan, paths["sources"], last)
             log.info("      done in %.0f s", time.monotonic() - started)
         work.finished.update(step.outputs)
         if step.name == last:

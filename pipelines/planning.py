@@ -20,7 +20,9 @@ def make_plan(request: Request, attempt: str, plan: Path, sources: Path) -> Plan
     return Plan.load(plan)
 
 
-def check_ready(plan: Plan, sources: Path) -> None:
+def check_ready(plan: Plan, sources: Path, last: str = STEPS[-1].name) -> None:
     for step in STEPS:
         if step.ready:
-            step.function(step.ready)(sources=sources, **settings_of(step, plan))
+            step.function(step.ready)(sources=sources, plan=plan, **settings_of(step, plan))
+        if step.name == last:
+            break

@@ -114,6 +114,8 @@ def _request(
         "finetune.precision": tags["precision"],
         "evaluate.likeness": "arcface" if "arcface" in then.likeness else "dinov2",
     }
+    if encoders := tags.get("image_encoders"):
+        values["image_encoder"] = "clip" if "clip" in encoders else "dinov2"
     origin, request = (
         plan["origin"],
         Request(plan["origin"]["addresses"], values=values, force=True),

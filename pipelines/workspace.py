@@ -31,6 +31,10 @@ class Workspace:
         self.attempt = file.read_text()
         self.drop_given()
 
+    def timing(self, step: str) -> Path:
+        """Holds the seconds that the step took."""
+        return self.folder / "timings" / f"{step}.json"
+
     def drop_given(self) -> None:
         shutil.rmtree(self.given, ignore_errors=True)
 

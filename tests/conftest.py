@@ -9,8 +9,10 @@ from hypothesis import settings
 from matplotlib.cbook import get_sample_data
 
 from polystyle.cli import main
+from polystyle.components.support.pictures import read_stack
 from polystyle.components.support.sources import DEMO
 from polystyle.model import hardware
+from polystyle.model.pixels import resize, to_bytes, to_signed
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -121,6 +123,13 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def demo():
     return DEMO
+
+
+@pytest.fixture(scope="session")
+def references():
+    """Two styles' pictures, uint8 at 256 px."""
+    pixels = read_stack(DEMO / "styles" / f"{name}.jpg" for name in ("ink", "oil"))
+    return to_bytes(resize(to_signed(pixels), 256))
 
 
 @pytest.fixture(scope="session")

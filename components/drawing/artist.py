@@ -6,10 +6,11 @@ from functools import cache, cached_property
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional as F
 
 from polystyle.components.drawing.choices import Options, Style
 from polystyle.components.support import framing
-from polystyle.model import controls, face_shape, larger
+from polystyle.model import controls, directions, face_shape, larger, photo_edits
 from polystyle.model.faces import alignment, matte
 from polystyle.model.faces.frame import Frame
 from polystyle.model.networks.figure import Figure
@@ -37,21 +38,32 @@ class Portrait:
         size = side = stylizer.backbone.size
         while options.whole and stylizer.uses_detail and 1.3 * side < min(frame.side, LARGEST_FACE):
             side *= 2
-        cuts = [framing.cut(picture, frame, size)]
+        cuts = [framing.cut_for(stylizer.prior, picture, frame)]
         cuts += [alignment.cut_plainly(picture, frame, side)] if side > size else []
         device = stylizer.bank.device
         self.face, self.photo = (to_signed(from_pillow(cuts[n]))[None].to(device) for n in (0, -1))
         # In a whole picture it is the paste that fades, so that the photo keeps its own sharpness.
         in_place = replace(options, strength=1, shape=options.shape * options.strength)
         self.controls = (in_place if options.whole else options).tensors(device)
-        self.w_plus, detail = stylizer.encode(self.face)
+        backbone = stylizer.backbone
+        edit = sum(n * directions.find(backbone, name) for name, n in options.edit.items() if n)
+        if isinstance(edit, Tensor) and stylizer.uses_detail:
+            change = photo_edits.change_of(backbone, backbone.encoder(self.face), edit)
+            self.face, self.photo, edit = (
+                change.applied_to(self.face),
+                change.applied_to(self.photo),
+                0,
+            )
+        w_plus, detail = stylizer.encode(self.face)
+        self.w_plus = w_plus + edit
         self.detail = controls.fade(detail, self.controls["likeness"])
 
     @cached_property
     def person(self) -> Tensor:
         """[1, 1, size, size]: 1 on the person, and 0 on the background."""
         if not self.stylizer.prior.faces:
-            return torch.ones_like(self.face[:, :1])
+            bar = self.face.shape[-1] // 8 * self.stylizer.prior.letterbox
+            return F.pad(torch.ones_like(self.face[:, :1, 2 * bar :]), (0, 0, bar, bar))
         return person_in(self.face)
 
     def draw(self, style: Style) -> Tensor:

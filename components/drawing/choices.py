@@ -1,18 +1,19 @@
 """What a user asks of a drawing: a style or a blend, the controls, and which part of the picture."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
 from torch import Tensor
 
 from polystyle.components.support.pictures import name_key
+from polystyle.model import directions
 from polystyle.model.controls import Controls
 from polystyle.model.errors import UsageError
 from polystyle.model.stylizer import Stylizer
 
-MAX_BLEND_LENGTH = 1000
+MAX_BLEND_LENGTH, LARGEST_EDIT = 1000, 5
 
 
 class Keywords(TypedDict, total=False):
@@ -25,6 +26,7 @@ class Keywords(TypedDict, total=False):
     whole: bool
     scene: bool
     face: int | None
+    edit: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Options(Controls):
     whole: bool = False
     scene: bool = False
     face: int | None = None  # counted from the left, from 1
+    edit: Mapping[str, float] = field(default_factory=dict)  # amounts, by direction
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -43,6 +46,11 @@ class Options(Controls):
             raise UsageError("--scene redraws the background. Leave out --keep-background.")
         if self.face is not None and self.face < 1:
             raise UsageError("Faces are counted from the left, starting at 1.")
+        for name, amount in self.edit.items():
+            if not abs(amount) <= LARGEST_EDIT:
+                raise UsageError(
+                    f"An edit runs from -{LARGEST_EDIT} to {LARGEST_EDIT}, so {name} cannot be {amount}."
+                )
 
     def check_for(self, stylizer: Stylizer) -> None:
         asked = {"--likeness": self.likeness != 1, "--scene": self.scene, "--shape": self.shape}
@@ -51,6 +59,23 @@ class Options(Controls):
                 raise UsageError(f"{flag} needs a model that was trained with the likeness recipe.")
         if self.shape and "shape" not in stylizer.control_names:
             raise UsageError("This model holds no face shapes. Train it again to use --shape.")
+        stylizer.backbone.require_plain_weights(bool(self.edit) and stylizer.uses_detail, "edit")
+        for name in self.edit:
+            directions.find(stylizer.backbone, name)
+
+
+def parse_edits(texts: Sequence[str]) -> dict[str, float]:
+    """From `smile=1.5`, or `smile` for an amount of 1."""
+    edits: dict[str, float] = {}
+    for text in texts:
+        name, equals, amount = (part.strip() for part in text.replace(":", "=").partition("="))
+        try:
+            edits[name] = edits.get(name, 0) + float(amount if equals else 1)
+        except ValueError:
+            raise UsageError(
+                f"--direction takes a name and a number, such as smile=1.5, not '{text}'."
+            ) from None
+    return edits
 
 
 class Style(NamedTuple):

@@ -51,7 +51,8 @@ class Still:
     def draw(self, style: Style, steady: Steady = lambda _, drawn, __: drawn) -> Image.Image:
         if not self.options.whole:
             (portrait,) = self.portraits.values()
-            return to_pillow(steady(0, portrait.draw(style), portrait.photo)[0])
+            drawn = to_pillow(steady(0, portrait.draw(style), portrait.photo)[0])
+            return framing.without_bars(drawn) if portrait.stylizer.prior.letterbox else drawn
         # All is drawn before the picture is copied, as a large one leaves no room for both.
         scene = steady(0, self.scene.draw(style), self.scene.photos[-1]) if self.scene else None
         layers = {n: steady(n, one.layer(style), one.photo) for n, one in self.portraits.items()}

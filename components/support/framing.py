@@ -53,14 +53,40 @@ def whole(picture: Image.Image) -> Frame:
 
 def cut(picture: Image.Image, frame: Frame, size: int) -> Image.Image:
     if frame == whole(picture):
-        return picture.resize((size, size), Image.Resampling.LANCZOS, _middle_square(picture))
+        return picture.resize(
+            (size, size), Image.Resampling.LANCZOS, _middle(picture, min(picture.size))
+        )
     return alignment.cut(picture, frame, size)
 
 
-def _middle_square(picture: Image.Image) -> tuple[float, float, float, float]:
-    side = min(picture.size)
-    left, top = (picture.width - side) / 2, (picture.height - side) / 2
-    return left, top, left + side, top + side
+def cut_for(prior: PriorCard, picture: Image.Image, frame: Frame) -> Image.Image:
+    """As the prior's own pictures are: at its size, and between black bars if they have those."""
+    if not prior.letterbox:
+        return cut(picture, frame, prior.size)
+    bar, boxed = prior.size // 8, Image.new("RGB", (prior.size,) * 2)
+    if frame == widest(picture):
+        shape = (prior.size, prior.size - 2 * bar)
+        band = picture.resize(shape, Image.Resampling.LANCZOS, _middle(picture, frame.side, 3 / 4))
+    else:
+        band = without_bars(cut(picture, frame, prior.size))
+    boxed.paste(band, (0, bar))
+    return boxed
+
+
+def without_bars(square: Image.Image) -> Image.Image:
+    return square.crop((0, square.height // 8, square.width, square.height * 7 // 8))
+
+
+def widest(picture: Image.Image) -> Frame:
+    """The square around the picture's largest 4:3 part."""
+    return Frame(whole(picture).centre, complex(min(picture.width, picture.height * 4 / 3) / 2))
+
+
+def _middle(
+    picture: Image.Image, width: float, ratio: float = 1
+) -> tuple[float, float, float, float]:
+    left, top = (picture.width - width) / 2, max(0, (picture.height - ratio * width) / 2)
+    return left, top, picture.width - left, picture.height - top
 
 
 def _agree(found: Frame, own: Frame) -> bool:
@@ -98,7 +124,7 @@ class Framer:
         if path and (marks := landmarks.file_beside(path)):
             return [landmarks.read_frame(marks, *picture.size)], "landmark file"
         if not self.prior.faces:
-            return [whole(picture)], "whole picture"
+            return [widest(picture) if self.prior.letterbox else whole(picture)], "whole picture"
         square = picture.width == picture.height
         if not self.searches(aligned):
             if not square:
@@ -128,4 +154,4 @@ class Framer:
             )  # fmt: skip
 
     def align(self, picture: Image.Image, path: Path | None, aligned: bool = False) -> Image.Image:
-        return cut(picture, self.frame(picture, path, aligned)[0], self.prior.size)
+        return cut_for(self.prior, picture, self.frame(picture, path, aligned)[0])

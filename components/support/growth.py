@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,11 +12,12 @@ from polystyle.components.support import checksums, crew
 from polystyle.components.support.progress import reporting
 from polystyle.components.support.training_job import Job
 from polystyle.model.errors import LossNotFinite
+from polystyle.model.finetune.loop import Trained
+from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.team import ALONE
 from polystyle.model.stylizer import Stylizer
 
 CHECKPOINT_DAYS = 7  # a checkpoint that nobody resumes goes after this long
-History = list[dict[str, float]]
 
 
 def train(
@@ -26,7 +28,7 @@ def train(
     *,
     processes: int = 1,
     elders: Stylizer | None = None,
-) -> tuple[Stylizer, History]:
+) -> tuple[Stylizer, Trained]:
     """A model of the job's styles alone. With `elders`, it is for their generator."""
     heritage = elders and checksums.of_bytes(elders.bank.cpu().numpy().tobytes())
     checkpoint = checkpoints / f"{checksums.of_values(job.checksum(), heritage)}.checkpoint"
@@ -36,12 +38,18 @@ def train(
             nullcontext(ALONE) if elders else crew.sharing(job, processes) as team,
             reporting(f"training {len(names)} style{'s' * (len(names) > 1)}") as show,
         ):
-            prior, (weights, history) = job.train(team, device, show, checkpoint, elders)
+            prior, trained = job.train(team, device, show, checkpoint, elders)
     except LossNotFinite:
-        checkpoint.unlink(missing_ok=True)
+        for file in checkpoints.glob(f"{checkpoint.stem}*.checkpoint"):
+            file.unlink()
         raise
     backbone, card = (elders.backbone, elders.prior) if elders else (prior.backbone, prior.card)
-    return Stylizer(backbone, card, names, weights), history
+    return Stylizer(backbone, card, names, trained.styles), trained
+
+
+def for_adding(recipe: Recipe, steps: int) -> Recipe:
+    """A style with a generator of its own gains nothing from the others, so it needs all its steps."""
+    return recipe if recipe.separate else replace(recipe, steps=steps)
 
 
 def kept_from(parent: Mapping[str, str], wanted: Mapping[str, str]) -> list[str]:
@@ -52,5 +60,8 @@ def kept_from(parent: Mapping[str, str], wanted: Mapping[str, str]) -> list[str]
 
 def _drop_abandoned(checkpoints: Path, own: Path) -> None:
     for file in (*checkpoints.glob("*.checkpoint"), *checkpoints.glob(".*.partial")):
-        if file != own and time.time() - file.stat().st_mtime > CHECKPOINT_DAYS * 86400:
+        if (
+            not file.name.startswith(own.stem)
+            and time.time() - file.stat().st_mtime > CHECKPOINT_DAYS * 86400
+        ):
             file.unlink(missing_ok=True)

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from polystyle.components.support import s3
 from polystyle.model.errors import UsageError
+from polystyle.model.manifests import read_json
+from polystyle.model.stylizer import Stylizer
 
 IN_A_RUN = "model"
 
@@ -31,3 +34,15 @@ def located(address: str) -> Iterator[Path]:
         yield folder / IN_A_RUN if (folder / IN_A_RUN / "model.json").exists() else folder
     else:
         raise UsageError(f"There is no model folder {folder}. `polystyle run` makes one.")
+
+
+def read_for(model: str, out: Path) -> tuple[Stylizer, dict[str, Any]]:
+    """A model and its training's record, from which another is to be made in `out`."""
+    with located(model) as folder:
+        if folder.resolve() == out.resolve():
+            raise UsageError(
+                "The result is a new model, so that the old one is safe. Choose another --out."
+            )
+        stylizer, training = Stylizer.load(folder), read_json(folder / "model.json")["training"]
+    training.pop("references", None)  # they would no longer describe its styles
+    return stylizer, training

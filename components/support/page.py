@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from polystyle.components.support import catalogue
+from polystyle.components.support.labels import stand_in_note
 from polystyle.components.support.templating import render
 from polystyle.model.prior import PriorCard
 
@@ -27,7 +28,8 @@ def write(
     """`shown` holds each style's reference, followed by its results for `inputs`."""
     page = render(
         "report.html",
-        embedded=_embedded,
+        embedded=embedded,
+        stand_in=stand_in_note(training),
         prior=prior,
         inputs=inputs,
         shown=shown,
@@ -41,9 +43,9 @@ def write(
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _embedded(picture: Image.Image) -> str:
+def embedded(picture: Image.Image, side: int = 256) -> str:
     stream, small = BytesIO(), picture.copy()
-    small.thumbnail((256, 256), Image.Resampling.LANCZOS)
+    small.thumbnail((side, side), Image.Resampling.LANCZOS)
     small.save(stream, "JPEG", quality=90)
     return _data_address("jpeg", stream)
 

@@ -1,7 +1,7 @@
 """The one settings object, and how presets, a file and single values are layered into it."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +11,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from polystyle.components.support.yaml_files import read_yaml
+from polystyle.model import masks
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.finetune.recipe import RECIPES, Recipe
@@ -36,7 +37,13 @@ class AlignSettings(Section):
     aligned: bool = False
 
 
+class InvertSettings(Section):
+    method: Literal["encoder", "optimise", "search"] = "encoder"
+    steps: Positive = 1000
+
+
 class MixSettings(Section):
+    mask: str = Field(default="m1", max_length=200)
     draws: Annotated[Positive, Field(le=100_000)] = 500
 
 
@@ -77,9 +84,11 @@ class Settings(Section):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     device: str = "auto"
     processes: Annotated[Positive, Field(le=64)] = 1
+    image_encoder: Literal["auto", "clip", "dinov2"] = "auto"
     # Two steps share their names with pydantic's own methods.
     validation: ValidateSettings = Field(default=ValidateSettings(), alias="validate")
     align: AlignSettings = AlignSettings()
+    invert: InvertSettings = InvertSettings()
     mix: MixSettings = MixSettings()
     finetune: Recipe = RECIPES["likeness"]
     library: LibrarySettings = LibrarySettings()
@@ -108,10 +117,52 @@ class Settings(Section):
         return flatten(self.as_dict())
 
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {f"finetune.{key}": value for key, value in asdict(RECIPES["paper"]).items()},
-    "quick": {"finetune.steps": 100, "library.steps": 60},
+def flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        inner = value if isinstance(value, dict) else {None: value}
+        flat |= {str(key) if name is None else f"{key}.{name}": v for name, v in inner.items()}
+    return flat
+
+
+# What a baseline's authors do before fine-tuning, where it is not what the paper does.
+_BEFORE_TUNING = {
+    "jojogan": {"mix.mask": "jojogan"},
+    "mind-the-gap": {"invert.method": "optimise"},
+    "oneshot-clip": {"invert.method": "search"},
 }
+METHODS = ("multistyle", "jojogan", "mind-the-gap", "oneshot-clip")
+
+
+def values_of(recipe: str) -> dict[str, Any]:
+    """All that naming a recipe brings with it."""
+    usual = {"mix.mask": MixSettings().mask, "invert.method": InvertSettings().method}
+    return flatten({"finetune": asdict(RECIPES[recipe])}) | usual | _BEFORE_TUNING.get(recipe, {})
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": values_of("paper"),
+    "quick": {"finetune.steps": 100, "library.steps": 60, "invert.steps": 100},
+}
+
+
+def with_method(
+    method: str | None, preset: str | None, values: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`values`, with the recipe that `--method` stands for."""
+    if method is None:
+        return dict(values)
+    if method not in METHODS:
+        raise UsageError(f"There is no method '{method}'. Choose from {', '.join(METHODS)}.")
+    as_in_paper = method == "jojogan" and preset == "paper"
+    recipe = values.get("finetune.recipe", "jojogan-paper" if as_in_paper else method)
+    if not str(recipe).startswith(
+        (method, "paper", "likeness") if method == "multistyle" else method
+    ):
+        raise UsageError(
+            f"finetune.recipe = {recipe} is not --method {method}. Give one of the two."
+        )
+    return {**values, "finetune.recipe": recipe}
 
 
 def resolve(
@@ -125,20 +176,49 @@ def resolve(
     prior = next((str(one["prior"]) for one in reversed(layers) if "prior" in one), chosen["prior"])
     card = priors.describe(find_prior(prior))
 
-    for layer in [{"finetune.recipe": "likeness" if card.has_detail else "paper"}, *layers]:
-        recipe = layer.get("finetune.recipe")
-        if recipe != chosen["finetune.recipe"] and recipe in list(RECIPES):
-            chosen |= flatten(
-                {"finetune": asdict(RECIPES[recipe])}
-            )  # a recipe brings its own values
-        chosen |= layer
+    usual = "likeness" if card.has_detail else "paper"
+    for layer in [{"finetune.recipe": usual}, *layers]:
+        now = chosen["finetune.recipe"]
+        if (recipe := layer.get("finetune.recipe", now)) == "multistyle":
+            recipe = now if now in ("paper", "likeness") else usual
+        if recipe != now and recipe in list(RECIPES):
+            chosen |= values_of(recipe) | (PRESETS["quick"] if preset == "quick" else {})
+        chosen |= {**layer, "finetune.recipe": recipe}
     settings = _validated(chosen)
-    if settings.finetune.detail and not card.has_detail:
-        raise UsageError(
+    if faults := list(_unhonoured(settings, card)):
+        raise UsageError("\n".join(faults))
+    return settings
+
+
+def _unhonoured(settings: Settings, card: priors.PriorCard) -> Iterator[str]:
+    """Each setting that this prior or this method could not follow."""
+    recipe, mask, inversion = settings.finetune, settings.mix.mask, settings.invert.method
+    if recipe.detail and not card.has_detail:
+        yield (
             f"finetune.recipe 'likeness' needs a detail encoder, which the prior {card.name} lacks. "
             "Add --preset paper."
         )
-    return settings
+    if recipe.identity_weight and not card.faces:
+        yield f"finetune.identity_weight compares faces, and the prior {card.name} draws none."
+    if recipe.separate and settings.processes > 1:
+        yield f"processes = {settings.processes}: {recipe.recipe} trains one style at a time. Leave it at 1."
+    if recipe.detail and inversion != "encoder":
+        yield f"invert.method = {inversion}: the detail path needs the encoder's code. Add --preset paper."
+    if settings.image_encoder != "auto" and recipe.paired and inversion != "search":
+        yield f"image_encoder = {settings.image_encoder}: the {recipe.recipe} recipe uses none."
+    if not recipe.paired and recipe.vgg == "vgg19":
+        yield f"finetune.vgg = vgg19: {recipe.recipe} uses VGG16."
+    try:
+        rows = masks.random_rows(mask, card.size)
+    except ValueError as error:
+        yield f"Bad setting mix.mask = {mask!r}: {error}."
+        return
+    if mask != MixSettings().mask and not recipe.paired:
+        yield f"mix.mask = {mask}: {recipe.recipe} does not learn from mixed codes."
+    elif (recipe.space == "w+" or recipe.recipe == "jojogan") and masks.splits_a_w_row(
+        rows, card.size
+    ):
+        yield f"mix.mask = {mask} parts two layers that read one W+ row, which only a recipe in S can do."
 
 
 def layers_of(
@@ -160,8 +240,8 @@ def check_values(preset: str | None, values: Mapping[str, Any]) -> None:
     """Refuses what is wrong whatever machine and file these values will meet."""
     _, chosen, given = layers_of(preset, None, values)
     flat = {**chosen, **given, "device": "auto"}
-    recipe = RECIPES.get(str(flat.get("finetune.recipe")), RECIPES["likeness"])
-    _validated(flatten({"finetune": asdict(recipe)}) | flat)
+    recipe = str(flat.get("finetune.recipe"))
+    _validated(values_of(recipe if recipe in RECIPES else "likeness") | flat)
 
 
 def review_changes(config: Path | None, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -230,14 +310,6 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if key == "finetune":  # the recipe's own checks start with the field's name
         return f"Bad setting finetune.{message}."
     return f"Bad setting {key} = {fault['input']!r}: {message}."
-
-
-def flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in nested.items():
-        inner = value if isinstance(value, dict) else {None: value}
-        flat |= {str(key) if name is None else f"{key}.{name}": v for name, v in inner.items()}
-    return flat
 
 
 def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:

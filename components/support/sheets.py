@@ -24,8 +24,7 @@ def sheet(
     pitch = cell + _GAP
     band_height = _HEADER + pitch * max(len(pictures) for _, pictures in columns)
     page = Image.new("RGB", (pitch * len(bands[0]) + _GAP, band_height * len(bands)), "white")
-    font = ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", 14)
-    pen = ImageDraw.Draw(page)
+    pen, font = ImageDraw.Draw(page), _font(14)
     for band_index, band in enumerate(bands):
         top = band_index * band_height + _HEADER
         for index, (title, pictures) in enumerate(band):
@@ -41,6 +40,17 @@ def sheet(
                         (left, top + row * pitch),
                     )
     return page
+
+
+def caption(text: str, cell: int) -> Image.Image:
+    """A cell that holds only a few letters."""
+    square = Image.new("RGB", (cell, cell), "white")
+    ImageDraw.Draw(square).text((cell / 2, cell / 2), text, "black", _font(22), "mm")
+    return square
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", size)
 
 
 def boxed(picture: Image.Image, cell: int, corners: NDArray[np.float64] | None) -> Image.Image:

@@ -1,6 +1,7 @@
 """All that a process needs to take part in a fine-tuning, in a form that can be sent to it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -8,70 +9,76 @@ import torch
 from safetensors.torch import load
 from torch import Tensor
 
-from polystyle.components.support import checksums, versions
+from polystyle.components.support import checksums, loss_networks, versions
+from polystyle.model import hardware
 from polystyle.model import prior as priors
 from polystyle.model.errors import PolystyleError
 from polystyle.model.faces.matte import with_figure
 from polystyle.model.finetune.loop import Trained, train_styles
 from polystyle.model.finetune.recipe import Recipe
-from polystyle.model.finetune.studio import References
+from polystyle.model.finetune.task import References, Task
 from polystyle.model.finetune.team import Team
+from polystyle.model.metrics.likeness import read_arcface
 from polystyle.model.mixing import MixingSet
-from polystyle.model.networks.vgg import Vgg
 from polystyle.model.prior import Prior
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.tensor_files import group, nest, serialize
 from polystyle.model.training import Report
 from polystyle.model.weights import fetch, records
+from polystyle.model.weights.records import Weights
 
 
 @dataclass(frozen=True)
 class Job:
+    """Nothing in it is left to a machine's choice, so that every machine chooses alike."""
+
     prior: str
-    recipe: Recipe  # with no "auto" left in it, so that every machine chooses alike
+    recipe: Recipe
+    networks: list[str]  # the weights that the losses use, VGG's first
     seed: int
     device_type: str
-    references: Tensor  # uint8 [pictures, 3, size, size]
-    owners: list[int]  # each picture's style
-    pool: Tensor  # the same for the user's own faces to practise on; it may be empty
-    mixing: MixingSet
+    references: References
+    pool: Tensor  # uint8 [N, 3, size, size]: the user's own faces to practise on. It may be empty
+
+    @classmethod
+    def make(
+        cls,
+        prior: str,
+        recipe: Recipe,
+        networks: Sequence[Weights],
+        seed: int,
+        device: torch.device,
+        references: References,
+        pool: Tensor,
+    ) -> "Job":
+        precision = hardware.choose_precision(device, recipe.precision)
+        settled = replace(recipe, precision=precision)  # type: ignore[arg-type]
+        return cls(
+            prior, settled, [one.name for one in networks], seed, device.type, references, pool
+        )
 
     def to_bytes(self) -> bytes:
-        fields = [
-            self.prior,
-            asdict(self.recipe),
-            self.seed,
-            self.device_type,
-            _footing(self.prior),
-        ]
-        return json.dumps(fields).encode() + b"\n" + self._tensors()
+        return json.dumps([self.prior, *self._fields()]).encode() + b"\n" + self._tensors()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Job":
         header, _, body = content.partition(b"\n")
-        prior, recipe, seed, device_type, footing = json.loads(header)
+        prior, recipe, networks, seed, device_type, footing = json.loads(header)
         if footing != _footing(prior):
             raise PolystyleError(
                 f"This machine's polystyle, or its prior {prior}, differs from the first machine's. "
                 "Use one image on all of them."
             )
         tensors = load(body)
-        mixing = MixingSet.of(group(tensors, "mixing"))
+        mixing = MixingSet(**group(tensors, "mixing"))
+        references = References(tensors["references"], tensors["owners"].tolist(), mixing)
         return cls(
-            prior,
-            Recipe(**recipe),
-            seed,
-            device_type,
-            tensors["references"],
-            tensors["owners"].tolist(),
-            tensors["pool"],
-            mixing,
+            prior, Recipe(**recipe), networks, seed, device_type, references, tensors["pool"]
         )
 
     def checksum(self) -> str:
         """Of all that the result depends on."""
-        chosen = (asdict(self.recipe), self.seed, self.device_type, _footing(self.prior))
-        return checksums.of_values(*chosen, checksums.of_bytes(self._tensors()))
+        return checksums.of_values(*self._fields(), checksums.of_bytes(self._tensors()))
 
     def train(
         self,
@@ -87,20 +94,34 @@ class Job:
             prior = with_figure(prior)
         if len(self.pool):
             prior = replace(prior, pool=self.pool)
-        vgg = Vgg.read(fetch.fetch(records.ALL[self.recipe.vgg])).to(device)
-        mixing = MixingSet.of({key: t.to(device) for key, t in self.mixing.tensors().items()})
-        return prior, train_styles(
-            prior, References(self.references, self.owners, mixing), vgg, self.recipe,
-            seed=self.seed, report=report, checkpoint=checkpoint, team=team, elders=elders,
+        vgg, *others = (records.ALL[name] for name in self.networks)
+        arcface = None
+        if self.recipe.identity_weight:
+            arcface = read_arcface(fetch.fetch(records.ARCFACE)).requires_grad_(False).to(device)
+        mixing = MixingSet(**{k: t.to(device) for k, t in self.references.mixing.tensors().items()})
+        task = Task(
+            prior, replace(self.references, mixing=mixing), self.recipe, self.seed,
+            loss_networks.vgg(vgg, device), arcface, loss_networks.embedder(others, device), elders,
         )  # fmt: skip
+        return prior, train_styles(task, report, checkpoint, team)
+
+    def _fields(self) -> list[object]:
+        return [
+            asdict(self.recipe),
+            self.networks,
+            self.seed,
+            self.device_type,
+            _footing(self.prior),
+        ]
 
     def _tensors(self) -> bytes:
+        given = self.references
         pictures = {
-            "references": self.references,
+            "references": given.pixels,
             "pool": self.pool,
-            "owners": torch.tensor(self.owners),
+            "owners": torch.tensor(given.owners),
         }
-        return serialize(pictures | nest({"mixing": self.mixing.tensors()}))
+        return serialize(pictures | nest({"mixing": given.mixing.tensors()}))
 
 
 def _footing(prior: str) -> str:

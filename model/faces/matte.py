@@ -32,7 +32,7 @@ def with_figure(prior: Prior) -> Prior:
     figure = bundled_figure().to(own.generator.device)
     terms = [Licence(**one) for one in read_json(BUNDLED / "figure" / "figure.json")["licences"]]
     architecture = replace(own.architecture, figure_width=figure.width)
-    backbone = Backbone(architecture, own.generator, own.encoder, own.detail, figure)
+    backbone = Backbone(architecture, own.generator, own.encoder, own.detail, figure, own.editing)
     return replace(prior, backbone=backbone, card=replace(card, licences=(*card.licences, *terms)))
 
 

@@ -1,38 +1,28 @@
-"""A style's weights while they are being learned."""
+"""A `likeness` style's weights while they are being learned."""
 
 from functools import partial
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model.backbone import Backbone
+from polystyle.model.code_styles import StyleWeights
+from polystyle.model.colour import Moments, colour_moments
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
-from polystyle.model.networks.generator import Generator, picture_of
+from polystyle.model.networks.generator import picture_of
 from polystyle.model.networks.layers import SLOPE
 from polystyle.model.networks.modulated import StyledConv
-from polystyle.model.styles import StyleWeights, glaze, placed, styled_rows
+from polystyle.model.styles import glaze, placed, styled_rows
 
 OWN_COLOURS = 0.3  # how much of a face's own fine rows a new style lets through
 GLAZE_BENDS = 8
 THREADS, WIDEST_STROKE = 8, 5  # of a weave: its channels, and in cells the most that it keeps
 
 
-class Moments(NamedTuple):
-    mean: Tensor  # [C]
-    spread: Tensor  # [C]; for colours, the root of their covariance [3, 3]
-
-
 def _channel_moments(maps: Tensor) -> Moments:
     spread = maps.var((2, 3)).mean(0).sqrt()
     return Moments(maps.mean((0, 2, 3)), spread + 0.05 * spread.mean())
-
-
-def _colour_moments(pictures: Tensor, floor: float) -> Moments:
-    colours = pictures.transpose(0, 1).flatten(1)
-    variances, axes = torch.linalg.eigh(torch.cov(colours))
-    return Moments(colours.mean(1), axes * (variances.clamp(min=0) + floor**2).sqrt() @ axes.T)
 
 
 def _affine(colours: Moments) -> Tensor:
@@ -43,24 +33,9 @@ def _affine(colours: Moments) -> Tensor:
 
 def recoloured(picture: Tensor, reference: Tensor) -> Tensor:
     """With the mean and covariance of the reference's colours."""
-    own, wanted = _colour_moments(picture, floor=0.02), _colour_moments(reference, floor=0.004)
+    own, wanted = colour_moments(picture, floor=0.02), colour_moments(reference, floor=0.004)
     colours = picture.permute(0, 2, 3, 1) - own.mean
     return (colours @ (wanted.spread @ own.spread.inverse()).T + wanted.mean).permute(0, 3, 1, 2)
-
-
-class Learner:
-    """The paper's style: an STN that starts as the identity."""
-
-    def __init__(self, generator: Generator) -> None:
-        device = generator.device
-        self.free = {
-            f"stn.{width}": torch.eye(width, device=device, requires_grad=True)
-            for width in generator.s_widths
-        }
-
-    def weights(self) -> dict[str, Tensor]:
-        """What `draw_styled` takes, for a batch of one."""
-        return {key: value[None] for key, value in self.free.items()}
 
 
 class Typical:
@@ -77,7 +52,7 @@ class Typical:
         self.detail = {row: _channel_moments(detail[row]) for row in (ROW_32, ROW_64)}
         self.has_person, self.has_weave = PERSON in detail, not elder or "weave" in elder
         if elder:
-            (s, adapters), detail = styled_rows(elder, s, True), placed(elder, detail)
+            (s, adapters), detail = styled_rows(elder, s), placed(elder, detail)
         else:
             detail.pop(PERSON, None)
             s[ROW_32:] = [mean.lerp(s[row], OWN_COLOURS) for row, mean in self.s.items()]
@@ -94,17 +69,17 @@ class Typical:
                 self.rgb_inputs[row] = _channel_moments(x)
             if elder:
                 canvas = step(adapters=adapters)
-        self.colours = _colour_moments(picture_of(canvas), floor=0.02)
+        self.colours = colour_moments(picture_of(canvas), floor=0.02)
         self.levels = dict(self.conv_outputs)  # what an adapter normalises them to
         if elder:
-            self.glazed = _colour_moments(glaze(picture_of(canvas), elder), floor=0.02)
+            self.glazed = colour_moments(glaze(picture_of(canvas), elder), floor=0.02)
             for row, (mean, spread) in self.conv_outputs.items():
                 self.levels[row] = Moments(elder[f"shift.{row}"][0], elder[f"gain.{row}"][0])
                 rows = (elder[f"mix.{row}"][0] * spread).norm(dim=1)
                 self.conv_outputs[row] = Moments(mean, spread / rows.mean())
 
 
-class AdapterLearner(Learner):
+class Learner:
     """A style with adapters, which starts as a colour filter towards its reference.
 
     Channels differ in size a hundredfold, and a sepia drawing has almost no range of hue. So the
@@ -112,7 +87,7 @@ class AdapterLearner(Learner):
     """
 
     def __init__(self, typical: Typical, reference: Tensor) -> None:
-        self.typical, self.colours = typical, _colour_moments(reference, floor=0.004)
+        self.typical, self.colours = typical, colour_moments(reference, floor=0.004)
         self.first_rgb: dict[int, Tensor] = {}
         free = {}
         for row, s in typical.s.items():
@@ -175,6 +150,7 @@ class AdapterLearner(Learner):
         ]
 
     def weights(self) -> dict[str, Tensor]:
+        """What `draw_styled` takes, for a batch of one."""
         free, typical, weights = self.free, self.typical, {}
         for row, s in typical.s.items():
             stn = weights[f"stn.{len(s)}"] = free[f"stn.{len(s)}"]

@@ -1,59 +1,86 @@
-"""The paper's loss: a reference's mixed code must draw the reference."""
+"""The paper's losses: a reference's mixed code must draw the reference."""
 
 from itertools import islice
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.finetune.recipe import Recipe
+from polystyle.model.finetune.contextual import contextual
+from polystyle.model.finetune.task import Task
+from polystyle.model.networks.arcface import ArcFace
 from polystyle.model.networks.discriminator import Discriminator
-from polystyle.model.networks.vgg import Vgg
+from polystyle.model.pixels import grey
 
 DISCRIMINATOR_STAGES = (1, 3, 4, 5)
-BANDWIDTH = 0.5
+KEPT_BYTES = 500_000_000  # of references' features. Any more are computed afresh at each step
 
 
-def paired_losses(
-    drawn: Tensor, reference: Tensor, discriminator: Discriminator, vgg: Vgg, recipe: Recipe
-) -> dict[str, Tensor]:
-    """The weighted terms, for two pictures [1, 3, size, size] in -1..1."""
-    terms = discriminator_terms(discriminator, drawn, reference, relative=recipe.detail)
-    losses = {"discriminator": recipe.discriminator_weight * terms.mean()}
-    if recipe.contextual_weight:
-        size = min(recipe.contextual_size, drawn.shape[-1])
-        small = (F.interpolate(x, size, mode="area") for x in (drawn, reference))
-        (found,), (wanted,) = (vgg(x, ["relu3_1"]) for x in small)
-        losses["contextual"] = recipe.contextual_weight * contextual(found[0], wanted[0])
-    return losses
+class Wanted(NamedTuple):
+    stages: list[Tensor]
+    features: list[Tensor]  # VGG's, if the contextual loss is on
 
 
-def discriminator_terms(
-    discriminator: Discriminator, drawn: Tensor, reference: Tensor, relative: bool = False
-) -> Tensor:
-    """The mean absolute difference at each of the paper's stages that this discriminator has.
+class PairedLoss:
+    def __init__(self, task: Task) -> None:
+        self.task, self.recipe, self.room = task, task.recipe, KEPT_BYTES
+        self.known: dict[int, Wanted] = {}
+
+    def __call__(
+        self, drawn: Tensor, wanted: Wanted, for_context: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """The weighted terms, for a picture [1, 3, size, size] in -1..1."""
+        found = stages_of(self.task.prior.discriminator, drawn)
+        terms = stage_terms(found, wanted.stages, relative=self.recipe.detail)
+        losses = {"discriminator": self.recipe.discriminator_weight * terms.mean()}
+        features = self._features(drawn if for_context is None else for_context)
+        for own, theirs in zip(features, wanted.features, strict=True):
+            losses["contextual"] = self.recipe.contextual_weight * contextual(own[0], theirs[0])
+        return losses
+
+    def wanted(self, reference: Tensor) -> Wanted:
+        return Wanted(
+            stages_of(self.task.prior.discriminator, reference), self._features(reference)
+        )
+
+    def kept(self, picture: int) -> Wanted:
+        if picture in self.known:
+            return self.known[picture]
+        wanted = self.wanted(self.task.references.signed(picture))
+        self.room -= sum(maps.nbytes for part in wanted for maps in part)
+        if self.room > 0:
+            self.known[picture] = wanted
+        return wanted
+
+    def _features(self, picture: Tensor) -> list[Tensor]:
+        if not self.recipe.contextual_weight:
+            return []
+        size = min(self.recipe.contextual_size, picture.shape[-1])
+        return self.task.vgg(F.interpolate(picture, size, mode="area"), ["relu3_1"])
+
+
+def stages_of(discriminator: Discriminator, picture: Tensor) -> list[Tensor]:
+    """Those of the paper's stages that this discriminator has."""
+    stages = islice(discriminator.stages(picture), max(DISCRIMINATOR_STAGES) + 1)
+    return [maps for stage, maps in enumerate(stages) if stage in DISCRIMINATOR_STAGES]
+
+
+def stage_terms(found: list[Tensor], wanted: list[Tensor], relative: bool = False) -> Tensor:
+    """The mean absolute difference at each stage.
 
     `relative` divides each by the spread of the reference's features. Beside other losses, its
     weight then means the same for any prior, and for a faint drawing as for a bold one.
     """
-    pairs = zip(discriminator.stages(drawn), discriminator.stages(reference), strict=True)
     terms = []
-    for stage, (found, wanted) in enumerate(islice(pairs, max(DISCRIMINATOR_STAGES) + 1)):
-        if stage in DISCRIMINATOR_STAGES:
-            term = (found - wanted).abs().mean(dtype=torch.float32)
-            if relative:
-                term = term / ((wanted - wanted.mean((2, 3), keepdim=True)).abs().mean() + 1e-3)
-            terms.append(term)
+    for own, theirs in zip(found, wanted, strict=True):
+        term = (own - theirs).abs().mean(dtype=torch.float32)
+        if relative:
+            term = term / ((theirs - theirs.mean((2, 3), keepdim=True)).abs().mean() + 1e-3)
+        terms.append(term)
     return torch.stack(terms)
 
 
-def contextual(found: Tensor, wanted: Tensor) -> Tensor:
-    """Mechrez et al.'s loss between two feature maps [C, H, W], which need not be in register."""
-    with torch.autocast(found.device.type, enabled=False):
-        found, wanted = found.flatten(1).T.float(), wanted.flatten(1).T.float()  # [positions, C]
-        mean = wanted.mean(0)
-        distances = (1 - F.normalize(found - mean) @ F.normalize(wanted - mean).T).clamp(min=0)
-        relative = distances / (distances.min(1, keepdim=True).values + 1e-5)
-        # Without the floor most weights are denormal numbers, on which processors crawl.
-        affinity = ((1 - relative) / BANDWIDTH).clamp(min=-30).softmax(1)
-        return -(affinity.max(0).values.mean() + 1e-5).log()
+def identity_distance(arcface: ArcFace, drawn: Tensor, person: Tensor) -> Tensor:
+    """In grey, so that a style's colours cost nothing."""
+    return 1 - (arcface(grey(drawn)) * arcface(grey(person))).sum(1).mean()

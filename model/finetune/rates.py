@@ -1,4 +1,4 @@
-"""Which weights each recipe trains, and how fast."""
+"""Which weights the `likeness` recipe trains, and how fast."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,6 @@ from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.optimizers import Muon, Optimizers
 
 PROBE_RATE = 0.015
-LONE_STN_RATE = 1e-3  # at the paper's rate an STN hardly moves, and the generator does the rest
 # As shares of the adapter rate.
 MIX_SHARE = 0.12
 VECTOR_SHARES = {
@@ -36,23 +35,12 @@ VECTOR_SHARES = {
 def build_optimizers(
     generator: Generator, learners: Sequence[Learner], recipe: Recipe, frozen: bool
 ) -> Optimizers:
-    """Unless `frozen`, unfreezes the generator's share: never the mapping network or the affine layers."""
+    """Unless `frozen`, unfreezes the generator's convolutions above the detail path."""
     kinds: dict[str, list[Tensor]] = defaultdict(list)
     for learner in learners:
         for key, value in learner.free.items():
             kinds[key.partition(".")[0]].append(value)
     stns = {"params": kinds["stn"], "lr": recipe.stn_rate}
-
-    if not recipe.detail:
-        if frozen:
-            return Optimizers(torch.optim.Adam(kinds["stn"], LONE_STN_RATE, (0.0, 0.99)))
-        synthesis = [
-            parameter.requires_grad_()
-            for name, parameter in generator.named_parameters()
-            if not name.startswith("style.") and ".modulation." not in name
-        ]
-        groups = [{"params": synthesis, "lr": recipe.generator_rate}, stns]
-        return Optimizers(torch.optim.Adam(groups, betas=(0.0, 0.99)))
 
     matrices = [{"params": kinds["mix"], "lr": MIX_SHARE * recipe.adapter_rate}]
     for layer in generator.layers[ROW_32:]:
@@ -69,8 +57,6 @@ def build_optimizers(
 
 def build_search(looks: Sequence[Look]) -> Optimizers:
     """The probes climb the loss that all else descends."""
-    if not looks:
-        return Optimizers()
     searched = [parameter for look in looks for parameter in look.searched]
     return Optimizers(
         torch.optim.Adam(searched, PROBE_RATE, (0.5, 0.99), maximize=True, fused=True)

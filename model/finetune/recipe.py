@@ -1,21 +1,39 @@
-"""The settings of fine-tuning, and the two recipes."""
+"""The settings of fine-tuning, and the recipes."""
 
 from dataclasses import asdict, dataclass
 from typing import Literal
 
+RecipeName = Literal[
+    "likeness", "paper", "jojogan", "jojogan-paper", "mind-the-gap", "oneshot-clip"
+]
 _AT_LEAST_ONE = ("steps", "paired_every")
-_LIKENESS_ONLY = (
-    "adapter_rate", "paired_every", "texture_weight", "strokes_weight", "content_weight", "tone_weight",
-)  # fmt: skip
+_SHARED = ("likeness", "paper")  # the recipes with one generator for all styles
+_PAIRED = (*_SHARED, "jojogan", "jojogan-paper")
+# The recipes that can honour a setting. One that is not listed applies to all.
+_HONOURED_BY = {
+    **dict.fromkeys(("styles_per_update", "stn_rate"), _SHARED),
+    **dict.fromkeys(("space", "stn_start"), ("paper",)),
+    **dict.fromkeys(("discriminator_weight", "contextual_weight", "contextual_size"), _PAIRED),
+    "identity_weight": _PAIRED,
+    "contextual_on": _PAIRED[1:],
+    **dict.fromkeys(("adapter_rate", "paired_every", "texture_weight"), ("likeness",)),
+    **dict.fromkeys(("strokes_weight", "content_weight", "tone_weight"), ("likeness",)),
+}
+
+
+def honours(recipe: str, setting: str) -> bool:
+    return recipe in _HONOURED_BY.get(setting, (recipe,))
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The defaults are the paper's. docs/settings.md explains each field."""
 
-    recipe: Literal["paper", "likeness"] = "paper"
+    recipe: RecipeName = "paper"
     steps: int = 500
     styles_per_update: int = 0  # 0: all of them
+    space: Literal["s", "w+"] = "s"
+    stn_start: Literal["identity", "random"] = "identity"
     generator_rate: float = 0.002
     stn_rate: float = 1e-5
     adapter_rate: float = 0.0
@@ -23,6 +41,8 @@ class Recipe:
     discriminator_weight: float = 1.0
     contextual_weight: float = 0.005
     contextual_size: int = 256
+    contextual_on: Literal["mixed", "random"] = "mixed"
+    identity_weight: float = 0.0
     texture_weight: float = 0.0
     strokes_weight: float = 0.0
     content_weight: float = 0.0
@@ -32,11 +52,14 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            lowest = 1 if name in _AT_LEAST_ONE else 0
+            lowest = int(name in _AT_LEAST_ONE)
             if not isinstance(value, str) and value < lowest:
                 raise ValueError(f"{name} = {value}: it must be at least {lowest}")
-            if name in _LIKENESS_ONLY and not self.detail and value != getattr(Recipe, name):
-                raise ValueError(f"{name} = {value}: only the likeness recipe can use it")
+            if not honours(self.recipe, name) and value != getattr(Recipe, name):
+                able = _HONOURED_BY[name]
+                raise ValueError(
+                    f"{name} = {value}: only the {' or '.join(able)} recipe can use it, not {self.recipe}"
+                )
         if not 32 <= self.contextual_size <= 256:
             raise ValueError(f"contextual_size = {self.contextual_size}: it must be from 32 to 256")
 
@@ -44,6 +67,16 @@ class Recipe:
     def detail(self) -> bool:
         """Whether the detail path is on, and other faces are practised on."""
         return self.recipe == "likeness"
+
+    @property
+    def separate(self) -> bool:
+        """Whether each style has a generator of its own."""
+        return self.recipe not in _SHARED
+
+    @property
+    def paired(self) -> bool:
+        """Whether it learns from the mixing set. The others learn through an image encoder."""
+        return self.recipe in _PAIRED
 
 
 RECIPES = {
@@ -65,4 +98,8 @@ RECIPES = {
         tone_weight=0.9,
         precision="auto",
     ),
+    "jojogan": Recipe("jojogan", steps=300, contextual_weight=0.0),
+    "jojogan-paper": Recipe("jojogan-paper"),
+    "mind-the-gap": Recipe("mind-the-gap", steps=600, generator_rate=0.0016),
+    "oneshot-clip": Recipe("oneshot-clip", steps=2000, generator_rate=0.0016),
 }

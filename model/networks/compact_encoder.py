@@ -34,6 +34,9 @@ class CompactEncoder(nn.Module):
     def base_and_deltas(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Pictures in -1..1 to W [B, 1, w_dim] and deltas [B, w_rows, w_dim], row 0's being zero."""
         pattern, palette = colour.split(F.avg_pool2d(pictures, pictures.shape[-1] // INPUT_SIZE))
+        if self.generator.levelled:  # the fine rows then give the whole picture's mean colour
+            centre, spread = palette.chunk(2, 1)
+            palette = torch.cat([centre + spread * pattern.mean((2, 3)), spread], 1)
         x = F.pixel_unshuffle(pattern, 2).contiguous(memory_format=torch.channels_last)
         x = self.gather(self.body(self.input_layer(x)).flatten(1))
         x = x + self.thumbnail(F.avg_pool2d(pattern, 4).flatten(1))

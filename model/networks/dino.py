@@ -48,6 +48,9 @@ class Dino(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Square pictures in -1..1 to [B, WIDTH, patches, patches]."""
+        return self.tokens(pictures)[:, 1:].mT.unflatten(2, (self.patches, self.patches))
+
+    def tokens(self, pictures: Tensor) -> Tensor:
+        """[B, 1 + patches ** 2, WIDTH]. The first sums the picture up."""
         seen = F.interpolate(pictures, size=self.size, mode="bilinear", antialias=True)
-        tokens = self.vit.forward_features(imagenet_normalize(seen))[:, 1:]
-        return tokens.mT.unflatten(2, (self.patches, self.patches))
+        return self.vit.forward_features(imagenet_normalize(seen))

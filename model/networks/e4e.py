@@ -17,6 +17,11 @@ def _level(row: int) -> int:
     return (row >= 3) + (row >= 7)
 
 
+def encoder_view(pictures: Tensor, letterbox: bool) -> Tensor:
+    bar = INPUT_SIZE // 8 * letterbox
+    return resize(pictures, INPUT_SIZE)[:, :, bar : INPUT_SIZE - bar]
+
+
 class Head(nn.Module):
     def __init__(self, halvings: int) -> None:
         super().__init__()
@@ -32,8 +37,9 @@ class Head(nn.Module):
 class E4E(nn.Module):
     latent_avg: Tensor
 
-    def __init__(self, w_rows: int) -> None:
+    def __init__(self, w_rows: int, letterbox: bool = False) -> None:
         super().__init__()
+        self.letterbox = letterbox
         self.input_layer = irse.input_layer(3, 64)
         self.body = irse.body(64, irse.IR_SE50)
         self.styles = nn.ModuleList(Head(4 + _level(row)) for row in range(w_rows))
@@ -42,7 +48,7 @@ class E4E(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Pictures [B, 3, H, H] in -1..1 to W+ [B, w_rows, 512]."""
-        x, taps = self.input_layer(resize(pictures, INPUT_SIZE)), []
+        x, taps = self.input_layer(encoder_view(pictures, self.letterbox)), []
         for index, unit in enumerate(self.body):
             x = unit(x)
             if index in TAPS:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from polystyle.model.networks.layers import EqualLinear
+from polystyle.model.networks.leveller import Leveller
 from polystyle.model.networks.modulated import Adapter, StyledConv, ToRGB
 from polystyle.model.pixels import mirror_out, repeated
 
@@ -22,6 +23,8 @@ class GeneratorSpec:
     widths: tuple[int, ...]  # channels at 4, 8, 16, ... px
     w_dim: int = 512
     mapping_layers: int = 8
+    clamp: float | None = None  # the largest activation, in some of NVIDIA's generators
+    levelled: bool = False  # whether it has a `Leveller`
 
     @property
     def size(self) -> int:
@@ -74,6 +77,7 @@ class Generator(nn.Module):
             self.convs.extend([up, same])
             self.to_rgbs.append(to_rgb)
             self.layers += [up, same, to_rgb]
+        self.leveller = Leveller(spec.widths[4]) if spec.levelled else None
         for index in range(spec.w_rows - 1):
             side = 4 << (index + 1) // 2
             self.noises.register_buffer(f"noise_{index}", torch.randn(1, 1, side, side))
@@ -85,6 +89,16 @@ class Generator(nn.Module):
     @property
     def s_widths(self) -> list[int]:
         return [layer.conv.weight.shape[2] for layer in self.layers]
+
+    def named_layers(self) -> list[tuple[str, StyledConv | ToRGB]]:
+        names = {module: name for name, module in self.named_modules()}
+        return [(names[layer], layer) for layer in self.layers]
+
+    def unfreeze(self, *, affines: bool, rgb: bool = True) -> list[Tensor]:
+        """Returns the synthesis weights that are now to be trained."""
+        parts = [self.input, *(x for x in self.layers if rgb or isinstance(x, StyledConv))]
+        named = (pair for part in parts for pair in part.named_parameters())
+        return [p.requires_grad_() for name, p in named if affines or ".modulation." not in name]
 
     @staticmethod
     def w_row(s_row: int) -> int:
@@ -99,6 +113,25 @@ class Generator(nn.Module):
     def map(self, z: Tensor) -> Tensor:
         """Z [B, w_dim] to W+ [B, w_rows, w_dim], every row the same."""
         return cast(Tensor, self.style(z))[:, None].expand(-1, self.spec.w_rows, -1)
+
+    def usual_codes(self, count: int = 1024, seed: int = 0) -> Tensor:
+        """Random W+ codes, the same on any device."""
+        z = torch.randn(count, self.spec.w_dim, generator=torch.Generator().manual_seed(seed))
+        return self.map(z.to(self.device))
+
+    def random_codes(self, count: int) -> Tensor:
+        """Random W+ codes, from torch's global seed."""
+        return self.map(torch.randn(count, self.spec.w_dim).to(self.device))
+
+    @staticmethod
+    def per_layer(w_plus: Tensor) -> Tensor:
+        """W+ [B, w_rows, w_dim] as the W that each layer reads, [B, S rows, w_dim]."""
+        rows = range(3 * w_plus.shape[1] // 2 - 1)
+        return torch.stack([w_plus[:, Generator.w_row(row)] for row in rows], 1)
+
+    def affine(self, codes: Tensor) -> list[Tensor]:
+        """A W for each layer to the S rows."""
+        return [layer.conv.modulation(codes[:, row]) for row, layer in enumerate(self.layers)]
 
     def to_s(self, w_plus: Tensor) -> list[Tensor]:
         """W+ [B, w_rows, w_dim] to the S rows, each [B, that layer's input width]."""
@@ -125,8 +158,7 @@ class Generator(nn.Module):
         stop = len(self.layers) if stop is None else stop
         for row in range(first, stop):
             layer, adapter = self.layers[row], (adapters or {}).get(row)
-            if detail and row in detail:
-                x = x + detail[row].to(x.dtype)
+            x = self.input_to(row, x, detail)
             if isinstance(layer, ToRGB):
                 rgb = layer(x, s[row], rgb, adapter)
             else:
@@ -135,7 +167,16 @@ class Generator(nn.Module):
                 x = layer(
                     x, s[row], None if fresh_noise else _cover(stored, height, width), adapter
                 )
+                x = self.clamped(x)
         return Canvas(stop, x, rgb)
+
+    def clamped(self, x: Tensor) -> Tensor:
+        return x.clamp(-self.spec.clamp, self.spec.clamp) if self.spec.clamp else x
+
+    def input_to(self, row: int, x: Tensor, detail: Mapping[int, Tensor] | None) -> Tensor:
+        if detail and row in detail:
+            x = x + detail[row].to(x.dtype)
+        return self.leveller(x, bool(detail)) if self.leveller and row == FIRST_FINE_S_ROW else x
 
     def forward(self, w_plus: Tensor, detail: Mapping[int, Tensor] | None = None) -> Tensor:
         """W+ to pictures [B, 3, size, size], about -1..1 and not clamped."""

@@ -10,8 +10,10 @@ from polystyle.model import augment, colour
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.pixels import resize, to_bytes, to_signed
 from polystyle.model.prior import Prior, PriorCard
+from polystyle.model.prior_training.levelling import level
 from polystyle.model.prior_training.objective import Student
-from polystyle.model.training import seed_for
+from polystyle.model.prior_training.schedule import Schedule
+from polystyle.model.training import Report, seed_for
 
 POOL_SIZE = 200
 
@@ -26,13 +28,17 @@ def origin_of(pixels: Tensor, schedule: dict[str, Any], seed: int) -> dict[str, 
     }
 
 
-def assemble(student: Student, pixels: Tensor, card: PriorCard, seed: int) -> Prior:
+def assemble(
+    student: Student, pixels: Tensor, card: PriorCard, schedule: Schedule, seed: int, report: Report
+) -> Prior:
     student.half().float().eval().requires_grad_(False)  # so that it is stored as float16
     architecture = Architecture(
         student.generator.spec, student.encoder.width, None, student.detail.width
     )
     backbone = Backbone(architecture, student.generator, student.encoder, student.detail)
-    return Prior(card, backbone, student.critic.discriminator, draw_pool(backbone, pixels, seed))
+    pool = draw_pool(backbone, pixels, seed)
+    levelled = level(backbone, pixels, schedule, seed, report).half().float()
+    return Prior(card, levelled, student.critic.discriminator, pool)
 
 
 def draw_pool(backbone: Backbone, pixels: Tensor, seed: int) -> Tensor:

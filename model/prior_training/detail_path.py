@@ -74,4 +74,6 @@ def add_detail_path(
         for parameter in layer.parameters():
             parameter.mul_(units[row])
     architecture = replace(backbone.architecture, detail_width=WIDTH)
-    return Backbone(architecture, generator, backbone.encoder, detail).eval()
+    return Backbone(
+        architecture, generator, backbone.encoder, detail, None, backbone.editing
+    ).eval()

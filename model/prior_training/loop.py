@@ -10,7 +10,7 @@ from polystyle.model.networks.compact_encoder import INPUT_SIZE
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.optimizers import muon_and_adam, warm_then_fall
 from polystyle.model.pixels import resize, to_signed
-from polystyle.model.prior_training.mapping import fit_mapping
+from polystyle.model.prior_training.mapping import base_codes, fit_mapping
 from polystyle.model.prior_training.objective import Student
 from polystyle.model.prior_training.schedule import Schedule, Stage
 from polystyle.model.training import Report, backward, seed_for
@@ -53,10 +53,12 @@ def train_prior(
             torch.manual_seed(seed_for(seed, stage.name, step))
             if stage.detail and step == 0:  # the encoder, and so W, stays as it is from here
                 student.rescale_codes(
-                    1 / float(_base_codes(student, pixels).square().mean().sqrt())
+                    1 / float(base_codes(student.encoder, pixels).square().mean().sqrt())
                 )
             if stage.adversarial and step == 0:
-                fit_mapping(student.generator, _base_codes(student, pixels), schedule.mapping_steps)
+                fit_mapping(
+                    student.generator, base_codes(student.encoder, pixels), schedule.mapping_steps
+                )
             real, where = _batch(pixels, stage, device), f"step {step} of stage {stage.name}"
             with hardware.autocast(device):
                 losses, drawn = student.losses(real, stage, vgg)
@@ -90,10 +92,3 @@ def _batch(pixels: Tensor, stage: Stage, device: torch.device) -> Tensor:
         0.2 if stage.adversarial else 0.5, augment.vary_surroundings(real), real
     )
     return augment.sometimes(0.6, augment.relight(real), real)
-
-
-@torch.no_grad()
-def _base_codes(student: Student, pixels: Tensor) -> Tensor:
-    device = student.outline.weight.device
-    batches = (augment.mirror(to_signed(chunk.to(device))) for chunk in pixels.split(64))
-    return torch.cat([student.encoder.base_and_deltas(batch)[0][:, 0] for batch in batches])

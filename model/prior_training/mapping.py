@@ -4,10 +4,25 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from polystyle.model import augment
+from polystyle.model.networks.compact_encoder import INPUT_SIZE, CompactEncoder
 from polystyle.model.networks.generator import Generator
+from polystyle.model.networks.layers import GAIN
 from polystyle.model.optimizers import Optimizers, warm_then_fall
+from polystyle.model.pixels import resize, to_signed
 
 BATCH = 512
+
+
+@torch.no_grad()
+def base_codes(encoder: CompactEncoder, pixels: Tensor, relit: float = 0) -> Tensor:
+    """[N, w_dim], with this share of the pictures in another light."""
+    codes = []
+    for chunk in pixels.split(64):
+        real = augment.mirror(resize(to_signed(chunk.to(encoder.base.bias.device)), INPUT_SIZE))
+        real = augment.sometimes(relit, augment.relight(real), real)
+        codes.append(encoder.base_and_deltas(real)[0][:, 0])
+    return torch.cat(codes)
 
 
 def fit_mapping(generator: Generator, codes: Tensor, steps: int) -> None:
@@ -18,6 +33,9 @@ def fit_mapping(generator: Generator, codes: Tensor, steps: int) -> None:
     whiten = axes * (variances.clamp(min=0) + 0.01 * variances.mean()).pow(-0.25)
     whiten /= ((codes - mean) @ whiten).std()
     targets = (codes - mean) @ whiten
+    with torch.no_grad():  # at its rate the bias would take most of the steps to get there
+        last = generator.style[-1]
+        last.get_parameter("bias").copy_(mean.relu() / GAIN / last.rate)  # type: ignore[operator]
     optimizer = Optimizers(torch.optim.Adam(generator.style.parameters(), 1.5, betas=(0.9, 0.99)))
     for step in range(steps):
         drawn = (generator.style(torch.randn(BATCH, len(mean), device=mean.device)) - mean) @ whiten

@@ -28,6 +28,7 @@ class Schedule:
     encoder_width: int = 32
     detail_width: int = 48
     mapping_steps: int = 1500
+    level_steps: int = 1000
     stages: tuple[Stage, ...] = (
         Stage("outline", size=32, steps=1000, batch=32, rate=0.02),
         Stage("faces", size=64, steps=2400, batch=16, rate=0.015, perceptual=1),
@@ -46,5 +47,8 @@ class Schedule:
             replace(stage, steps=max(1, round(stage.steps * length)), batch=stage.batch * batch)
             for stage in self.stages
         )
-        mapping_steps = max(1, round(self.mapping_steps * min(length, 4)))
-        return replace(self, stages=stages, mapping_steps=mapping_steps)
+        mapping_steps, level_steps = (
+            max(1, round(steps * min(length, 4)))
+            for steps in (self.mapping_steps, self.level_steps)
+        )
+        return replace(self, stages=stages, mapping_steps=mapping_steps, level_steps=level_steps)

@@ -8,7 +8,8 @@ from itertools import pairwise
 from logging import getLogger
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
+import torch
+from safetensors import safe_open
 
 from polystyle.model.errors import PolystyleError, WeightsUnavailable
 from polystyle.model.weights.records import Weights
@@ -135,9 +136,12 @@ def _fault(record: Weights, path: Path) -> str | None:
             "" if record.sha256 else f" as in {pin}"
         )
     try:
-        safe_open(path, "pt")
-    except SafetensorError:
-        return "it is no whole safetensors file"
+        if record.file.endswith(".safetensors"):
+            safe_open(path, "pt")
+        else:
+            torch.load(path, "cpu", weights_only=True)
+    except Exception:  # a damaged file can raise anything
+        return f"it is no whole {record.file.rpartition('.')[2]} file"
     pin.parent.mkdir(parents=True, exist_ok=True)
     pin.write_text(sha256(path))
     log.warning("%s has no checksum on record. Keeping this file's: %s", record.name, sha256(path))

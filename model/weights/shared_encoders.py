@@ -17,12 +17,14 @@ def locate(checksum: str) -> Path:
     for path in (*(folder / stored.name for folder in fetch.user_folders()), stored):
         if path.exists():
             return path
-    if checksum != records.E4E_FFHQ.sha256:
+    known = [one for one in records.ALL.values() if fetch.expected_sha256(one) == checksum]
+    if not known:
         raise WeightsUnavailable(
             f"This model's encoder is not on this machine. Copy encoder.safetensors from its prior's "
-            f"folder to {stored}, or run `polystyle prior import` on the same checkpoints."
+            f"folder to {stored}, or run `polystyle prior import` on the same checkpoints. "
+            "For a published prior, run `polystyle weights fetch --prior NAME --out DIR`."
         )
-    encoder = published.read_e4e(fetch.fetch(records.E4E_FFHQ))
+    encoder, _ = published.read_encoder(fetch.fetch(known[0]))
     tensor_files.save(encoder.state_dict(), stored)
     return stored
 

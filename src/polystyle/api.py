@@ -13,7 +13,7 @@ from polystyle.components.drawing.artist import person_in
 from polystyle.components.support import catalogue, extras, layout, s3
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import resolve
+from polystyle.components.support.settings import resolve, with_method
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.manifests import read_json
@@ -62,6 +62,7 @@ def run(
     inputs: Paths = (),
     target: Paths = (),
     pool: Paths = (),
+    method: str | None = None,
     preset: str | None = None,
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -69,7 +70,9 @@ def run(
 ) -> RunResult:
     """The whole pipeline. `settings` takes dotted keys, such as `{"finetune.steps": 50}`."""
     kinds = {"styles": styles, "inputs": inputs, "targets": target, "pool": pool}
-    chosen = resolve(preset, Path(config) if config else None, settings)
+    chosen = resolve(
+        preset, Path(config) if config else None, with_method(method, preset, settings or {})
+    )
     request = Request(
         {kind: _addresses(paths) for kind, paths in kinds.items()}, values=chosen.flat()
     )

@@ -3,46 +3,32 @@ from dataclasses import replace
 import pytest
 import torch
 
-from polystyle.components.support.pictures import read_stack
-from polystyle.model import hardware, prior
+from polystyle.model import hardware, prior, units
 from polystyle.model.faces.matte import with_figure
 from polystyle.model.finetune import progress
 from polystyle.model.finetune.loop import train_styles
 from polystyle.model.finetune.probes import Probes
-from polystyle.model.finetune.recipe import RECIPES
-from polystyle.model.finetune.studio import References
-from polystyle.model.mixing import MixingSet
-from polystyle.model.networks.vgg import Vgg
-from polystyle.model.pixels import resize, to_bytes, to_signed
+from polystyle.model.pixels import to_signed
 from polystyle.model.stylizer import Stylizer
-from polystyle.model.weights import fetch, records
+from polystyle.model.weights import records
+
+from tasks import task_for
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 
 
-@pytest.fixture(scope="module")
-def references(demo):
-    return to_bytes(
-        resize(to_signed(read_stack(demo / "styles" / f"{n}.jpg" for n in ("ink", "oil"))), 256)
-    )
-
-
 def train(references, recipe, device="cpu", checkpoint=None, report=lambda *_: None, **changes):
-    mini = prior.load("mini").to(torch.device(device))
-    mini = with_figure(mini) if recipe == "likeness" else mini
-    generator = mini.backbone.generator
-    s = generator.to_s(mini.backbone.encoder(to_signed(references.to(device))))
-    styles, history = train_styles(
-        mini, References(references, [0, 1], MixingSet.make(generator, s, 8, 0)),
-        Vgg.read(fetch.fetch(records.VGG16)).to(device),
-        replace(RECIPES[recipe], **changes), seed=0, report=report, checkpoint=checkpoint,
-    )  # fmt: skip
-    return Stylizer(mini.backbone, mini.card, ["ink", "oil"], styles), history
+    task = task_for(references, recipe, device, **changes)
+    styles, history, _ = train_styles(task, report, checkpoint)
+    return Stylizer(task.prior.backbone, task.prior.card, ["ink", "oil"], styles), history
 
 
 def changed_weights(stylizer):
-    before = with_figure(prior.load("mini")).backbone.state_dict()
+    untrained = with_figure(prior.load("mini")).backbone.to(stylizer.bank.device)
+    if stylizer.uses_detail:
+        units.without_levers(untrained.generator)
+    before = untrained.cpu().state_dict()
     return {
         key
         for key, value in stylizer.backbone.state_dict().items()
@@ -111,13 +97,8 @@ def test_a_broken_training_resumes_to_the_same_weights(
 def test_a_style_that_joins_later_learns_with_the_generator_frozen(references, recipe):
     elders, _ = train(references, recipe, steps=2, contextual_size=64)
     before = {key: value.clone() for key, value in elders.state_dict().items()}
-    mini, pixels = prior.load("mini"), references[:1].flip(1)
-    s = mini.backbone.generator.to_s(mini.backbone.encoder(to_signed(pixels)))
-    _, history = train_styles(
-        mini, References(pixels, [0], MixingSet.make(mini.backbone.generator, s, 1, 0)),
-        Vgg.read(fetch.fetch(records.VGG16)), replace(RECIPES[recipe], steps=13, contextual_size=64),
-        seed=0, report=lambda *_: None, elders=elders,
-    )  # fmt: skip
+    task = task_for(references[:1].flip(1), recipe, draws=1, steps=13, contextual_size=64)
+    history = train_styles(replace(task, elders=elders), lambda *_: None).history
     assert history[-1]["discriminator"] < 0.9 * history[0]["discriminator"]
     torch.testing.assert_close(elders.state_dict(), before, rtol=0, atol=0)
 
@@ -128,15 +109,6 @@ def test_a_prior_for_commercial_use_is_not_given_the_non_commercial_figure_netwo
     assert with_figure(own).backbone.figure is None
     assert with_figure(mini).backbone.figure is not None
     assert "figure" in {one.subject for one in with_figure(mini).card.licences}
-
-
-def test_a_mixed_code_keeps_the_references_coarse_rows_and_draws_the_rest():
-    generator = prior.load("mini").backbone.generator
-    s = generator.to_s(generator.map(torch.randn(3, generator.spec.w_dim)))
-    mixing = MixingSet.make(generator, s, draws=50, seed=0)
-    first, second = mixing.code(2, 0), mixing.code(2, 1)
-    assert [row for row, own in enumerate(s) if first[row][0].equal(own[2])] == list(range(12))
-    assert not any(a.equal(b) for a, b in zip(first[12:], second[12:], strict=True))
 
 
 def test_probes_find_the_one_direction_in_which_two_sets_differ():

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from polystyle.components.support.pictures import read_stack
 from polystyle.model.faces.alignment import cut
 from polystyle.model.faces.frame import Frame
-from polystyle.model.finetune.paired import discriminator_terms
+from polystyle.model.finetune.paired import stage_terms, stages_of
 from polystyle.model.metrics.distances import frechet
 from polystyle.model.metrics.inception import FidFeatures, Sifid
 from polystyle.model.metrics.likeness import read_arcface
@@ -45,7 +45,7 @@ def test_stylegan2(shared, fill, stand_in, size):
     w_plus = fill.draw("w_plus", 0, (1, generator.spec.w_rows, 512))
     image = generator(w_plus)
     a, b = fill.image("a", 0, size, size), fill.image("b", 0, size, size)
-    terms = discriminator_terms(discriminator, a, b)
+    terms = stage_terms(stages_of(discriminator, a), stages_of(discriminator, b))
     found = {
         "w": w[:, 0],
         "truncated_pooled": pool(generator(average + 0.7 * (w[:1] - average)), 64),
@@ -65,11 +65,27 @@ def test_stylegan2(shared, fill, stand_in, size):
 
 
 def test_e4e(shared, fill, stand_in):
-    w_plus = published.read_e4e(stand_in("e4e-ffhq"))(fill.image("face", 0, 256, 256))
+    w_plus = published.read_encoder(stand_in("e4e-ffhq"))[0](fill.image("face", 0, 256, 256))
     generator, _ = published.read_stylegan2(stand_in("stylegan2-1024"))
     assert_matches(
         shared, "e4e-ffhq", {"w_plus": w_plus, "image_pooled": pool(generator(w_plus), 64)}
     )
+
+
+@pytest.mark.parametrize(
+    "kind", ["restyle-psp", pytest.param("restyle-e4e", marks=pytest.mark.long)]
+)
+def test_restyle(shared, fill, stand_in, kind):
+    encoder, read_as = published.read_encoder(path := stand_in(f"{kind}-ffhq"))
+    path.unlink()  # a gigabyte that no other test needs
+    face, current = (fill.image(key, 0, 256, 256) for key in ("face", "current"))
+    found = {
+        "delta": encoder.correction(face, current),
+        "average_pooled": pool(encoder.decoder(encoder.latent_avg[None]), 64),
+        **{f"w_plus_{passes}": encoder(face, passes) for passes in (1, 2)},
+    }
+    assert read_as == kind
+    assert_matches(shared, f"{kind}-ffhq", found)
 
 
 def test_arcface(shared, fill, stand_in):

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from polystyle.components.support.pictures import read_stack
 from polystyle.model.faces.imitation import soften
-from polystyle.model.finetune.paired import contextual
+from polystyle.model.finetune.contextual import contextual
 from polystyle.model.metrics.distances import Gaussian, frechet, kernel_distance
 from polystyle.model.metrics.likeness import SelfSimilarity
 from polystyle.model.pixels import grey, to_signed
@@ -51,3 +51,17 @@ def test_likeness_ranks_the_person_in_another_medium_above_a_strangers_photo(sha
     torch.testing.assert_close(F.normalize(photos), photos)
     assert (drawings @ photos.T).argmax(1).tolist() == list(range(12))
     assert ((drawings * photos).sum(1) > (photos @ photos.T).fill_diagonal_(-1).max(1).values).all()
+
+
+@pytest.mark.parametrize("likeness", [0, 1])
+def test_the_contextual_loss_has_the_gradient_of_its_definition(likeness):
+    wanted = torch.randn(16, 9, 9)
+    found = (likeness * wanted[:, :8] + torch.randn(16, 8, 9)).requires_grad_()
+    a, b = (
+        torch.nn.functional.normalize(x.flatten(1).T - wanted.mean((1, 2))) for x in (found, wanted)
+    )
+    distances = 1 - a @ b.T
+    affinity = ((1 - distances / (distances.min(1, keepdim=True).values + 1e-5)) / 0.5).softmax(1)
+    plain, ours = -(affinity.max(0).values.mean() + 1e-5).log(), contextual(found, wanted)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, found) for loss in (ours, plain)))

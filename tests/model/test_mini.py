@@ -7,7 +7,7 @@ from inversion_quality import inversion_figures, psnr
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.settings import AlignSettings
 from polystyle.model import colour, prior
-from polystyle.model.finetune.paired import discriminator_terms
+from polystyle.model.finetune.paired import stage_terms, stages_of
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW
 from polystyle.model.pixels import resize, to_pillow, to_signed
 
@@ -43,8 +43,11 @@ def test_fine_rows_hold_colour_and_coarse_rows_shape(mini):
     generator, faces = mini.backbone.generator, to_signed(mini.pool[:12])
     own = mini.backbone.encoder(faces)
     swapped = torch.cat([own[:, :FIRST_FINE_W_ROW], own.roll(1, 0)[:, FIRST_FINE_W_ROW:]], 1)
-    patterns, palettes = colour.split(generator(own))
-    new_patterns, new_palettes = colour.split(generator(swapped))
+    drawn = [generator(codes) for codes in (own, swapped)]
+    patterns, new_patterns = (colour.split(pictures)[0] for pictures in drawn)
+    palettes, new_palettes = (
+        torch.cat([x.mean((2, 3)), colour.split(x)[1][:, 3:]], 1) for x in drawn
+    )
     assert (
         torch.cdist(new_patterns.flatten(1), patterns.flatten(1)).argmin(1).equal(torch.arange(12))
     )
@@ -60,10 +63,11 @@ def test_the_encoder_gives_a_base_code_and_small_deltas(mini):
 def test_the_discriminators_features_work_as_a_loss(mini):
     """Following them alone must turn grey into the picture."""
     target = to_signed(mini.pool[:1])
+    wanted = stages_of(mini.discriminator, target)
     small = torch.zeros(1, 3, 64, 64, requires_grad=True)
     optimizer = torch.optim.Adam([small], 0.05)
     for _ in range(60):
         optimizer.zero_grad()
-        discriminator_terms(mini.discriminator, resize(small, 256), target).mean().backward()
+        stage_terms(stages_of(mini.discriminator, resize(small, 256)), wanted).mean().backward()
         optimizer.step()
     assert psnr(small.detach(), resize(target, 64)) > 20

@@ -5,7 +5,6 @@ import socket
 
 import numpy as np
 import pytest
-import torch
 from mlflow import MlflowClient
 from PIL import Image, ImageEnhance, ImageOps
 from safetensors.torch import load_file
@@ -93,17 +92,17 @@ def test_evaluation_faces_that_are_trained_on_are_left_out(styles, faces, photo,
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda mixing: mixing.kept[3][1].fill_(float("nan")), "'b': its code is not finite"),
-        (lambda mixing: mixing.kept[3][0].mul_(1e4), "'a': its code lies"),
+        (lambda mixing: mixing.codes[1, 3].fill_(float("nan")), "'b': its code is not finite"),
+        (lambda mixing: mixing.codes[0, 3].mul_(1e4), "'a': its code lies"),
         (
-            lambda mixing: [row[2].copy_(row[5]) for row in mixing.drawn],
+            lambda mixing: mixing.drawn[2].copy_(mixing.drawn[5]),
             "draw 3: its code is the same",
         ),
     ],
 )
 def test_a_damaged_mixing_set_is_refused(spoil, cause, tmp_path):
     generator = prior.load("mini").backbone.generator
-    mixing = MixingSet.make(generator, generator.to_s(generator.map(torch.randn(2, 128))), 8, 0)
+    mixing = MixingSet.make(generator, generator.random_codes(2).clone(), 8, 0)
     spoil(mixing)
     with pytest.raises(polystyle.PolystyleError, match=cause):
         check_mixing_set(mixing, generator, ["a", "b"], 8, tmp_path)

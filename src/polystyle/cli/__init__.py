@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from polystyle.cli import pictures, pipeline, priors, registry, runs, styles, weights
+from polystyle.cli import (
+    bench,
+    latents,
+    pictures,
+    pipeline,
+    priors,
+    registry,
+    runs,
+    styles,
+    weights,
+)
 from polystyle.cli.options import SpreadingCommand
 from polystyle.components.support.credentials import without_credentials
 from polystyle.components.support.startup import collect_less
@@ -19,6 +29,10 @@ for command in (
     runs.demo,
     styles.check,
     pictures.stylize,
+    latents.edit,
+    latents.direction,
+    latents.explore,
+    latents.restylize,
     pictures.align,
     pictures.invert,
     styles.export,
@@ -30,6 +44,7 @@ app.add_typer(styles.app, name="styles")
 app.add_typer(registry.app, name="registry")
 app.add_typer(pipeline.app, name="pipeline")
 app.add_typer(priors.app, name="prior")
+app.add_typer(bench.app, name="bench")
 app.add_typer(weights.app, name="weights")
 
 

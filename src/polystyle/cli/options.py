@@ -42,9 +42,21 @@ RunnerChoice = Annotated[
 Model = Annotated[
     str, typer.Option(help="A model folder, or models:/NAME@ALIAS.", show_default=False)
 ]
+Styles = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Only this style, or a blend such as ink:0.7+oil:0.3. Repeat it for several."
+    ),
+]
+Method = Annotated[
+    str | None,
+    typer.Option(
+        help="multistyle (the default), or a baseline: jojogan, mind-the-gap, oneshot-clip."
+    ),
+]
 Name = Annotated[str | None, typer.Option(help="The registered model. By default, register.name.")]
 Prior = Annotated[
-    str | None, typer.Option(help="mini (the default), ffhq-1024 or a prior's folder.")
+    str | None, typer.Option(help="mini (the default), another name in `prior list`, or a folder.")
 ]
 Aligned = Annotated[bool, typer.Option("--aligned", help="The pictures are aligned faces already.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Go on without bad references.")]

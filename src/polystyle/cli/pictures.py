@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from polystyle.components.support.pictures import Source
 
 
-def _drawing(
+def drawing_options(
     strength: Annotated[float, typer.Option(help="From 0, the photo, to 1, the full style.")] = 1,
     likeness: Annotated[
         float,
@@ -48,18 +48,13 @@ def _drawing(
     )
 
 
-@options.grouped("drawing", _drawing)
+@options.grouped("drawing", drawing_options)
 def stylize(
     pictures: options.Pictures,
     model: options.Model,
     out: options.Out,
     drawing: "Options",
-    style: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="Only this style, or a blend such as ink:0.7+oil:0.3. Repeat it for several."
-        ),
-    ] = None,
+    style: options.Styles = None,
     aligned: options.Aligned = False,
     finder: options.Finder = None,
     config: options.Config = None,
@@ -75,7 +70,7 @@ def stylize(
     settings = options.chosen_settings(
         None, config, assignments, aligned=aligned, finder=finder, device=device
     )
-    _work_through(pictures, out, Commission(model, style, drawing, settings))
+    work_through(pictures, out, Commission(model, style, drawing, settings))
 
 
 def align(
@@ -105,7 +100,7 @@ def align(
             f"{source.name}.png": png_bytes(framer.align(read_picture(source.path), source.path))
         }
 
-    _work_through(pictures, out, job)
+    work_through(pictures, out, job)
 
 
 def invert(
@@ -128,28 +123,28 @@ def invert(
 
     Example: polystyle invert me.jpg --out inverted
     """
-    from polystyle.components.invert import inversion_files
+    from polystyle.components.invert import Inverter
     from polystyle.components.support.framing import Framer
     from polystyle.components.support.pictures import read_picture
-    from polystyle.model.networks.vgg import Vgg
     from polystyle.model.prior import load
-    from polystyle.model.weights import fetch, records
 
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "device": device}
-    settings = options.chosen_settings(None, config, assignments, **flags)
+    # Nothing is trained, so no recipe may stand in the way of invert.method.
+    unhindered = ["finetune.recipe=paper"] * any("invert." in one for one in assignments or ())
+    settings = options.chosen_settings(None, config, [*unhindered, *(assignments or ())], **flags)
     base = load(settings.prior).to(settings.torch_device)
     framer = Framer(settings.align, base.card)
-    vgg = Vgg.read(fetch.fetch(records.VGG16)).to(settings.torch_device) if refine else None
+    inverter = Inverter(base.backbone, settings.invert, settings.image_encoder, refine)
 
     def job(source: "Source") -> Iterator[dict[str, bytes]]:
         face = framer.align(read_picture(source.path), source.path)
-        files = inversion_files(base.backbone, face, not code_only, vgg)
+        files = inverter.files(face, not code_only)
         yield {source.name + suffix: content for suffix, content in files.items()}
 
-    _work_through(pictures, out, job)
+    work_through(pictures, out, job)
 
 
-def _work_through(pictures: list[str], out: str, job: "Job") -> None:
+def work_through(pictures: list[str], out: str, job: "Job") -> None:
     from polystyle.components.support.batches import for_each_picture
 
     done, skipped, in_part = for_each_picture(pictures, out, job)

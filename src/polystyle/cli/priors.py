@@ -38,10 +38,17 @@ def list_priors() -> None:
 def import_prior(
     generator: Annotated[
         Path,
-        typer.Option(exists=True, dir_okay=False, help="A StyleGAN2 .pt file with g_ema and d."),
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="A StyleGAN2 .pt file with g_ema and d, or NVIDIA's .pkl.",
+        ),
     ],
     encoder: Annotated[
-        Path, typer.Option(exists=True, dir_okay=False, help="The e4e .pt file trained for it.")
+        Path,
+        typer.Option(
+            exists=True, dir_okay=False, help="The e4e or ReStyle .pt file trained for it."
+        ),
     ],
     out: options.LocalOut,
     terms: Terms = "not stated",

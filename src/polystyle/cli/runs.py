@@ -31,6 +31,7 @@ def run(
     pool: Annotated[
         list[str] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
     ] = None,
+    method: options.Method = None,
     skip_bad: options.SkipBad = False,
     prior: options.Prior = None,
     aligned: options.Aligned = False,
@@ -63,7 +64,14 @@ def run(
         if not leading:
             return
         result = api.run(
-            styles, out, **pictures, preset=preset, config=config, settings=values, runner=runner
+            styles,
+            out,
+            **pictures,
+            method=method,
+            preset=preset,
+            config=config,
+            settings=values,
+            runner=runner,
         )
     conclude(result, out)
 
@@ -85,6 +93,7 @@ def demo(out: options.Out = "out/demo", device: options.Device = None) -> None:
 
 
 def settings(
+    method: options.Method = None,
     prior: options.Prior = None,
     preset: options.Preset = None,
     config: options.Config = None,
@@ -94,9 +103,10 @@ def settings(
 
     Example: polystyle settings --preset paper > paper.yaml
     """
-    from polystyle.components.support.settings import to_yaml
+    from polystyle.components.support.settings import resolve, to_yaml, with_method
 
-    typer.echo(to_yaml(options.chosen_settings(preset, config, assignments, prior=prior)), nl=False)
+    values = with_method(method, preset, options.setting_values(assignments, prior=prior))
+    typer.echo(to_yaml(resolve(preset, config, values)), nl=False)
 
 
 def reproduce(

@@ -119,6 +119,25 @@ def add(
 
 
 @app.command()
+def adopt(
+    style: Annotated[str, typer.Argument(help="A style, or a blend of them.", show_default=False)],
+    source: Annotated[
+        str, typer.Option("--from", help="What `explore` wrote, or a related model.")
+    ],
+    name: Annotated[str, typer.Option("--as", help="What to call it.")],
+    model: options.Model,
+    out: options.LocalOut,
+) -> None:
+    """Write a new model that also has a style from `explore`. The rest draw exactly as before.
+
+    Example: polystyle styles adopt mix-3 --from novel --as dusk --model result/model --out grown
+    """
+    from polystyle.components.library import adopt_style
+
+    typer.echo(f"Added {adopt_style(style, source, name, model, out)}. The new model is in {out}")
+
+
+@app.command()
 def remove(
     names: Annotated[list[str], typer.Argument(help="The styles' names.", show_default=False)],
     model: options.Model,

@@ -1,0 +1,1 @@
+"""The parts of the paper's experiments: scoring results, the tables, and the preference study."""

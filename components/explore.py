@@ -1,0 +1,86 @@
+"""Novel styles from a model's own: a sheet of them, and a model that holds them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from polystyle.components.support import model_folders, sheets
+from polystyle.components.support.aligned_pictures import read_aligned
+from polystyle.components.support.outputs import output_folder
+from polystyle.components.support.progress import track
+from polystyle.components.support.settings import Settings
+from polystyle.components.support.sources import DEMO
+from polystyle.model import novelty
+from polystyle.model.errors import UsageError
+from polystyle.model.finetune.task import stacked
+from polystyle.model.pixels import to_pillow
+from polystyle.model.stylizer import Stylizer
+from polystyle.model.training import seed_for
+
+MAX_FACES, CELL, ACROSS = 4, 224, 6
+
+
+@torch.no_grad()
+def explore(
+    addresses: Sequence[str],
+    model: str,
+    out: Path,
+    settings: Settings,
+    *,
+    count: int,
+    strength: float,
+    blend: bool,
+) -> int:
+    """Writes `sheet.png` and `model/`, and returns how many pictures were left out."""
+    stylizer, training = model_folders.read_for(model, out / model_folders.IN_A_RUN)
+    _check(stylizer.to(settings.torch_device), addresses, blend)
+    with output_folder(out, "set of novel styles") as folder:
+        addresses = addresses or [str(DEMO / "faces")]
+        shown, skipped = read_aligned(addresses, stylizer.prior, settings, MAX_FACES)
+        faces = shown.signed.to(settings.torch_device)
+        styles, columns, codes = {}, [], [stylizer.encode(face) for face in faces.split(1)]
+        for kind, number in track(
+            [(k, n + 1) for k in ("mix", "sample") for n in range(count)], "exploring"
+        ):
+            torch.manual_seed(seed_for(settings.seed, kind, number))
+            title = name = f"{kind}-{number}"
+            if kind == "mix":
+                base, other = torch.randperm(len(stylizer.names))[:2].tolist()
+                styles[name], picture = (
+                    novelty.mixed(stylizer, base, other, strength, faces[:2]),
+                    None,
+                )
+                title += f": {stylizer.names[base][:18]} + {stylizer.names[other][:18]}"
+            else:
+                styles[name], picture = novelty.sampled(stylizer, faces[:2], blend)
+            alone = Stylizer(stylizer.backbone, stylizer.prior, [name], styles[name])
+            drawn = [to_pillow(alone.draw(*code, alone.bank)[0]) for code in codes]
+            columns.append((title, [*drawn, *([] if picture is None else [to_pillow(picture[0])])]))
+        found = Stylizer(
+            stylizer.backbone, stylizer.prior, list(styles), stacked(list(styles.values()))
+        )
+        found.save(folder.staging / model_folders.IN_A_RUN, training)
+        sheets.sheet(columns, CELL, ("input", shown.pictures), ACROSS).save(
+            folder.staging / "sheet.png"
+        )
+        folder.publish()
+    return skipped
+
+
+def _check(stylizer: Stylizer, addresses: Sequence[str], blend: bool) -> None:
+    if stylizer.separate:
+        raise UsageError(
+            "This model has a generator for each style, so no space lies between its styles."
+        )
+    if len(stylizer.names) < 2:
+        raise UsageError("Novel styles lie between a model's own, and this one has only one.")
+    if not addresses and not stylizer.prior.faces:
+        raise UsageError(
+            "This model does not draw faces. Give some pictures to show the styles on."
+        )
+    if stylizer.uses_detail and not blend:
+        raise UsageError(
+            "--no-blend needs the paper's recipe: this model draws nothing without a style."
+        )
+    stylizer.backbone.require_plain_weights(stylizer.uses_detail, "explore")

@@ -1,0 +1,54 @@
+"""Re-stylizing: each reference drawn in every other's style."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+from polystyle.components.support import model_folders, pictures, sheets
+from polystyle.components.support.aligned_pictures import read_aligned
+from polystyle.components.support.outputs import output_folder
+from polystyle.components.support.progress import track
+from polystyle.components.support.settings import Settings
+from polystyle.model.pixels import from_pillow, to_pillow, to_signed
+from polystyle.model.stylizer import Stylizer
+
+CELL, MAX_PAINTINGS = 192, 120
+
+
+def restylize(addresses: Sequence[str], model: str, out: Path, settings: Settings) -> int:
+    """Returns how many pictures were left out."""
+    with model_folders.located(model) as found:
+        stylizer = Stylizer.load(found).to(settings.torch_device)
+    with output_folder(out, "matrix") as folder:
+        paintings, skipped = read_aligned(addresses, stylizer.prior, settings, MAX_PAINTINGS)
+        for number, page in enumerate(pages(stylizer, dict(zip(*paintings, strict=True)))):
+            page.save(folder.staging / f"matrix{f'-{number + 1}' * bool(number)}.png")
+        folder.publish()
+    return skipped
+
+
+@torch.inference_mode()
+def pages(stylizer: Stylizer, paintings: Mapping[str, Image.Image]) -> Iterator[Image.Image]:
+    """A row for each painting and a column for each style, under the painting of its name if there is one."""
+    heads = {pictures.name_key(name): picture for name, picture in paintings.items()}
+    rows, styles, side = (
+        list(paintings.values()),
+        list(enumerate(stylizer.names)),
+        sheets.MAX_COLUMNS,
+    )
+    for top in range(0, len(rows), side):
+        faces = (
+            to_signed(from_pillow(one))[None].to(stylizer.bank.device)
+            for one in rows[top : top + side]
+        )
+        codes = [stylizer.encode(face) for face in faces]
+        for left in range(0, len(styles), side):
+            columns: list[sheets.Column] = []
+            for index, name in track(styles[left : left + side], "re-stylizing"):
+                drawn = (
+                    to_pillow(stylizer.draw(*code, stylizer.bank[index, None])[0]) for code in codes
+                )
+                columns.append((name, [heads.get(pictures.name_key(name)), *drawn]))
+            yield sheets.sheet(columns, CELL, ("input", [None, *rows[top : top + side]]))

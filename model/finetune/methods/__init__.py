@@ -1,0 +1,1 @@
+"""The methods that the training loop can follow, one in each file."""

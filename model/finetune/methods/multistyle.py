@@ -1,0 +1,60 @@
+"""MultiStyleGAN as published: one generator, and for each style a transform of its codes."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+
+from polystyle.model.code_styles import draw_codes
+from polystyle.model.finetune.paired import PairedLoss, identity_distance
+from polystyle.model.finetune.task import Method, Task, stacked
+from polystyle.model.optimizers import Optimizers
+
+LONE_STN_RATE = 1e-4  # with the generator frozen, an STN has all the work to do
+
+
+class Multistyle(Method):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.paired = PairedLoss(task)
+        self.original = deepcopy(self.generator) if task.arcface else None
+        self.stns = [self._start() for _ in range(self.references.styles)]
+        stns, self.tuned = [p for one in self.stns for p in one.values()], self._unfreeze()
+        groups = [
+            {"params": self.tuned, "lr": self.recipe.generator_rate},
+            {"params": stns, "lr": self.recipe.stn_rate if self.tuned else LONE_STN_RATE},
+        ]
+        self.optimizers = {"descent": Optimizers(torch.optim.Adam(groups, betas=(0.0, 0.99)))}
+
+    def _start(self) -> dict[str, Tensor]:
+        sides = {f"stn.{width}": width for width in self.generator.s_widths}
+        sides = sides if self.recipe.space == "s" else {"stn.w": self.generator.spec.w_dim}
+        make = torch.eye if self.recipe.stn_start == "identity" else torch.randn
+        return {key: make(n, n)[None].to(self.device).requires_grad_() for key, n in sides.items()}
+
+    def _unfreeze(self) -> list[Tensor]:
+        if self.task.elders:
+            return []
+        return self.generator.unfreeze(affines=self.recipe.space == "w+")
+
+    def parameters_of(self, styles: list[int]) -> list[Tensor]:
+        return [*self.tuned, *(p for style in styles for p in self.stns[style].values())]
+
+    def losses(self, style: int, step: int, group: list[int]) -> dict[str, Tensor]:
+        def draw(codes: Tensor) -> Tensor:
+            return draw_codes(self.generator, self.stns[style], codes, fresh_noise=True)
+
+        picture, on_stranger = self.references.any_of(style), self.recipe.contextual_on == "random"
+        drawn, wanted = draw(self.references.mixing.code(picture, step)), self.paired.kept(picture)
+        if not (on_stranger or self.original):
+            return self.paired(drawn, wanted)
+        w_plus = self.generator.random_codes(1)
+        stranger = draw(self.generator.per_layer(w_plus))
+        losses = self.paired(drawn, wanted, stranger if on_stranger else None)
+        if self.original and self.task.arcface:
+            distance = identity_distance(self.task.arcface, stranger, self.original(w_plus))
+            losses["identity"] = self.recipe.identity_weight * distance
+        return losses
+
+    def learned(self) -> dict[str, Tensor]:
+        return stacked(self.stns)

@@ -1,0 +1,76 @@
+"""Styles that no reference has, found between a model's own. They come from torch's global seed."""
+
+import torch
+from torch import Tensor
+
+from polystyle.model.code_styles import holding, multistyle_rows
+from polystyle.model.colour import colour_moments
+from polystyle.model.networks.generator import FIRST_FINE_S_ROW
+from polystyle.model.stylizer import Stylizer
+
+BLENDED = 3  # the most styles in one sample
+
+
+def mixed(
+    stylizer: Stylizer, base: int, other: int, strength: float, faces: Tensor
+) -> dict[str, Tensor]:
+    """One style's coarse rows, with fine rows that lean towards a random code in another style."""
+    own, theirs = (stylizer.named(stylizer.bank[index, None]) for index in (base, other))
+    code = stylizer.backbone.generator.random_codes(1)
+    if stylizer.uses_detail:
+        return _in_colours_of(
+            stylizer,
+            own,
+            stylizer.draw(*stylizer.encode(faces), stylizer.bank[[other] * len(faces)]),
+            strength,
+            faces,
+        )
+    return _with_fine_rows(stylizer, own, theirs, code, strength)
+
+
+def sampled(stylizer: Stylizer, faces: Tensor, blend: bool) -> tuple[dict[str, Tensor], Tensor]:
+    """A random point of multistyle space: its style, and its picture.
+
+    Without `blend`, the code goes to the tuned generator through no style's transform.
+    """
+    generator = stylizer.backbone.generator
+    chosen = torch.randperm(len(stylizer.names))[:BLENDED]
+    shares = torch.distributions.Dirichlet(torch.ones(len(chosen))).sample().to(faces.device)
+    weights, code = stylizer.named(shares[None] @ stylizer.bank[chosen]), generator.random_codes(1)
+    if stylizer.uses_detail:
+        picture = stylizer.backbone.draw_plain(code).clamp(-1, 1)
+        return _in_colours_of(stylizer, weights, picture, 0.7, faces), picture
+    if not blend:
+        weights = {
+            k: torch.eye(v.shape[1]).to(v)[None] if k.startswith("stn.") else 0 * v
+            for k, v in weights.items()
+        }
+    style = _with_fine_rows(stylizer, weights, weights, code, 1)
+    alone = Stylizer(stylizer.backbone, stylizer.prior, [""], style)
+    return style, alone.draw(code, {}, alone.bank)
+
+
+def _with_fine_rows(
+    stylizer: Stylizer,
+    own: dict[str, Tensor],
+    theirs: dict[str, Tensor],
+    code: Tensor,
+    share: float,
+) -> dict[str, Tensor]:
+    generator = stylizer.backbone.generator
+    s = multistyle_rows(generator, theirs, generator.per_layer(code))
+    held = holding(s, min(FIRST_FINE_S_ROW, len(s) - 2), share)
+    return own | {key: value + (1 - share) * own.get(key, 0) for key, value in held.items()}
+
+
+def _in_colours_of(
+    stylizer: Stylizer, weights: dict[str, Tensor], pictures: Tensor, share: float, faces: Tensor
+) -> dict[str, Tensor]:
+    """With the detail path, colour lies in a style's glaze, and its fine rows' codes hardly count."""
+    row = torch.cat([weights[key].flatten(1) for key in stylizer.shapes], 1)
+    drawn = stylizer.draw(*stylizer.encode(faces), row.expand(len(faces), -1))
+    own, wanted = colour_moments(drawn, floor=0.03), colour_moments(pictures, floor=0.03)
+    turn = torch.eye(3).to(row).lerp(wanted.spread @ own.spread.inverse(), share)
+    straight = turn @ weights["glaze.straight"]
+    straight[:, :, 3] += own.mean.lerp(wanted.mean, share) - turn @ own.mean
+    return weights | {"glaze.straight": straight, "glaze.out": turn @ weights["glaze.out"]}

@@ -1,0 +1,191 @@
+"""`bench paper`: each row through the pipeline's own steps, then all of them into tables."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from logging import getLogger
+from pathlib import Path
+from typing import Any
+
+from polystyle.components import matrix
+from polystyle.components.bench import drawings, results, runs, tables
+from polystyle.components.bench.results import SCORED_STYLES, Result, Sample
+from polystyle.components.support import checksums, pictures, versions
+from polystyle.components.support.labels import stand_in_note
+from polystyle.components.support.outputs import OutputFolder, output_folder
+from polystyle.components.support.plans import Request
+from polystyle.components.support.settings import Settings, layers_of, resolve, values_of
+from polystyle.model import hardware, nnst
+from polystyle.model import prior as priors
+from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.model.files import copy_into_place, copy_whole
+from polystyle.model.finetune.recipe import RECIPES, honours
+from polystyle.model.manifests import read_json
+from polystyle.model.stylizer import Stylizer
+from polystyle.pipelines.bench.rows import KINDS, Row, parse_outside, parse_rows, usual_rows
+from polystyle.pipelines.bench.sampling import Given, make_sample
+from polystyle.pipelines.local import run_steps
+from polystyle.pipelines.steps import ARTIFACTS
+from polystyle.pipelines.workspace import Workspace
+
+log = getLogger(__name__)
+_SET_BY_ROWS = (
+    "finetune.recipe",
+    "finetune.space",
+    "finetune.stn_start",
+    "mix.mask",
+    "invert.method",
+)
+_OF_NO_CONSEQUENCE = ("register.", "review.", "export.", "library.", "validate.", "align.", "prior")
+MATRIX_SIDE = 6
+
+
+@dataclass(frozen=True)
+class Bench:
+    out: Path
+    values: Mapping[str, Any]  # the user's settings. Each goes to the rows that can honour it
+    restyle: str | None = None  # the same prior with a ReStyle encoder
+
+    def run(self, given: Given, asked: Sequence[str], outside: Sequence[str]) -> list[str]:
+        """Returns what was left out or failed."""
+        layers_of(None, None, self.values)
+        for key in (key for key in _SET_BY_ROWS if key in self.values):
+            raise UsageError(
+                f"The rows differ in {key}, so it cannot be set. Choose rows with --row."
+            )
+        others, common = [parse_outside(text) for text in outside], self._settings(Row("nnst", 1))
+        for row in parse_rows(asked, 10**6):
+            self._settings(row)  # what a row cannot honour is refused before any work
+        sample, faults = make_sample(given, common, self.out)
+        card, count = priors.describe(common.prior), len(sample.styles)
+        rows = (
+            parse_rows(asked, count)
+            if asked or others
+            else usual_rows(card, count, bool(self.restyle))
+        )
+        for name, folder in others:
+            rows.append(
+                Row(
+                    name,
+                    len(drawings.find_outside(folder, sample.first(SCORED_STYLES))[0].styles),
+                    folder,
+                )
+            )
+        for number, (row, settings) in enumerate([(row, self._settings(row)) for row in rows], 1):
+            log.info("Row %d of %d: %s", number, len(rows), row.name)
+            try:
+                result = self._finish(row, sample.first(row.count), settings, common)
+                runs.log_row(result, self._place(row), f"{common.registration.experiment}-bench")
+            except PolystyleError as error:
+                log.error("%s", error)
+                faults.append(f"{row.name}: {error}")
+            self._write_tables(common)
+        return faults
+
+    def _settings(self, row: Row) -> Settings:
+        kind = KINDS.get(row.method, KINDS["nnst"])
+        recipe = RECIPES[kind.recipe or "paper"]
+        unused = ["image_encoder"] * recipe.paired + ["processes"] * recipe.separate
+        own = {
+            key: value
+            for key, value in self.values.items()
+            if key not in unused and honours(recipe.recipe, key.removeprefix("finetune."))
+        }
+        if row.method == "restyle":
+            if not self.restyle:
+                raise UsageError(
+                    "The restyle row needs --restyle: the prior, imported with a ReStyle encoder."
+                )
+            own["prior"] = self.restyle
+        return resolve(values={**values_of(recipe.recipe), **own, **kind.values})
+
+    def _place(self, row: Row) -> Path:
+        return self.out / results.ROWS / row.name
+
+    def _finish(self, row: Row, sample: Sample, settings: Settings, common: Settings) -> Result:
+        chosen = {k: v for k, v in settings.flat().items() if not k.startswith(_OF_NO_CONSEQUENCE)}
+        outside = row.outside and checksums.of_path(row.outside)
+        key = checksums.of_values(
+            chosen, checksums.of_prior(settings.prior), sample.checksum(), outside
+        )
+        place, scored, card = (
+            self._place(row),
+            sample.first(SCORED_STYLES),
+            priors.describe(settings.prior),
+        )
+        if (place / results.ROW).exists() and (earlier := Result.load(place)).key == key:
+            log.info("  done before")
+            return earlier
+        kind = KINDS.get(row.method)
+        result = Result(
+            row.name, row.method, kind.label if kind else row.method, row.count, sample.checksum(),
+            checksums.of_prior(common.prior), key, chosen if kind and kind.recipe else {}, {},
+            versions.source_checksum(), hardware.describe(settings.torch_device),
+        )  # fmt: skip
+        with output_folder(place, "row of a bench") as folder:
+            if row.outside:
+                drawings.from_outside(
+                    drawings.find_outside(row.outside, scored)[1], card, folder.staging
+                )
+            elif row.method == "nnst":
+                steps = int(self.values.get("finetune.steps", nnst.STEPS))
+                drawings.by_nnst(scored, steps, settings, folder.resumable / key)
+                copy_into_place(
+                    folder.resumable / key / results.DRAWN, folder.staging / results.DRAWN
+                )
+            else:
+                result = _train(result, sample, settings, folder)
+            result = replace(
+                result, scores=drawings.score(scored, card.size, settings, folder.staging)
+            )
+            result.save(folder.staging)
+            folder.publish()
+        return result
+
+    def _write_tables(self, common: Settings) -> None:
+        order = [*KINDS]
+        rows = sorted(
+            results.current(self.out, checksums.of_prior(common.prior)),
+            key=lambda one: (
+                order.index(one.method) if one.method in order else len(order),
+                one.styles,
+            ),
+        )
+        if rows:
+            with output_folder(self.out / results.TABLES, "set of tables") as folder:
+                tables.write(rows, priors.describe(common.prior), self.out, folder.staging)
+                folder.publish()
+
+
+def _train(result: Result, sample: Sample, settings: Settings, folder: OutputFolder) -> Result:
+    """Leaves the model, its drawings and its matrix in the folder's staging."""
+    work, given = Workspace(folder.resumable), folder.resumable / "pictures"
+    shutil.rmtree(
+        given, ignore_errors=True
+    )  # copies, as another call may be renewing the bench's own
+    for kind, files in vars(sample).items():
+        for file in files.values():
+            copy_whole(file, given / kind / file.name)
+    values = settings.flat() | {"align.aligned": True}
+    run_steps(
+        Request({k: [str(given / k)] for k in vars(sample)}, values=values), work, last="finetune"
+    )
+    copy_into_place(work.results / ARTIFACTS["model"].place, model := folder.staging / "model")
+    stylizer, scored = Stylizer.load(model).to(settings.torch_device), sample.first(SCORED_STYLES)
+    drawings.by_model(stylizer, scored, folder.staging)
+    paintings = {
+        name: pictures.read_picture(f) for name, f in sample.first(MATRIX_SIDE).styles.items()
+    }
+    next(matrix.pages(stylizer.keeping(list(paintings)), paintings)).save(
+        folder.staging / "matrix.png"
+    )
+    return replace(
+        result,
+        label=result.label + stand_in_note(read_json(model / "model.json")["training"]),
+        steps=settings.finetune.steps,
+        separate=settings.finetune.separate,
+        invert_seconds=read_json(work.timing("invert")),
+        train_seconds=read_json(work.timing("finetune")),
+        generator_bytes=(model / "generator.safetensors").stat().st_size,
+        style_bytes=(model / "styles.safetensors").stat().st_size,
+    )

@@ -1,0 +1,115 @@
+"""The `bench` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polystyle.cli import options
+from polystyle.cli.tables import print_table
+
+app = typer.Typer(no_args_is_help=True, help="Rerun the paper's experiments.")
+
+
+@app.command(cls=options.SpreadingCommand)
+def paper(
+    styles: Annotated[
+        str, typer.Argument(help="The styles, of which 12 are scored.", show_default=False)
+    ],
+    out: options.LocalOut,
+    inputs: Annotated[
+        list[str] | None, typer.Option(help="Pictures to draw. Without it, the bundled faces.")
+    ] = None,
+    more: Annotated[
+        list[str] | None, typer.Option(help="Further styles, for the rows that train many.")
+    ] = None,
+    faces: Annotated[int, typer.Option(min=2, help="How many of the inputs to draw.")] = 15,
+    row: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="METHOD[:STYLES]",
+            help="Only this row, such as paper:40. Repeat it for several.",
+        ),
+    ] = None,
+    outside: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FOLDER", help="Score another method's FOLDER/<input>/<style>.png."
+        ),
+    ] = None,
+    restyle: Annotated[
+        str | None, typer.Option(help="The same prior, imported with a ReStyle encoder.")
+    ] = None,
+    skip_bad: options.SkipBad = False,
+    prior: options.Prior = None,
+    aligned: options.Aligned = False,
+    finder: options.Finder = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+) -> None:
+    """Train and score each method and ablation, and write the paper's tables. Run it again to resume.
+
+    Example: polystyle bench paper paintings --inputs selfies --row paper --row jojogan --out bench
+    """
+    from polystyle.pipelines.bench.paper import Bench
+    from polystyle.pipelines.bench.sampling import Given
+
+    flags = {"prior": prior, "aligned": aligned, "finder": finder, "skip_bad": skip_bad}
+    bench = Bench(
+        out, options.setting_values(assignments, **flags, seed=seed, device=device), restyle
+    )
+    faults = bench.run(Given([styles], more or [], inputs or [], faces), row or [], outside or [])
+    if (out / "tables").exists():
+        typer.echo(f"Look at {out}/tables/tables.md and {out}/tables/methods.png")
+    if faults:
+        typer.echo("\n".join(["", "Left out:", *(f"  {line}" for line in faults)]), err=True)
+        raise typer.Exit(1)
+
+
+@app.command()
+def study(
+    bench: Annotated[
+        Path, typer.Argument(help="The results of `bench paper`.", show_default=False)
+    ],
+    rows: Annotated[tuple[str, str], typer.Argument(help="Two of its rows.", show_default=False)],
+    out: options.LocalOut,
+    questions: Annotated[int, typer.Option(min=1, max=200)] = 6,
+) -> None:
+    """Write a blind two-way preference study as one static page, and its key.
+
+    Example: polystyle bench study bench paper-40 jojogan-12 --out study
+    """
+    from polystyle.components.bench.study import KEY, PAGE, write_study
+
+    write_study(bench, rows, questions, out)
+    typer.echo(
+        f"Send people {out / PAGE}. Keep {out / KEY} to yourself: it says which picture is whose."
+    )
+
+
+@app.command()
+def tally(
+    study: Annotated[Path, typer.Argument(help="The study's folder.", show_default=False)],
+    answers: Annotated[
+        list[Path], typer.Argument(help="The files that came back, or their folder.")
+    ],
+) -> None:
+    """Count a study's answers.
+
+    Example: polystyle bench tally study answers
+    """
+    from polystyle.components.bench.study import tally as count
+
+    found = count(study, answers)
+    low, high = found.interval
+    intervals = (f"{low:.1%} to {high:.1%}", f"{1 - high:.1%} to {1 - low:.1%}")
+    shares = (f"{votes / sum(found.votes):.1%}" for votes in found.votes)
+    print_table(
+        ("row", "votes", "preferred", "95% interval"),
+        list(zip(found.rows, found.votes, shares, intervals, strict=True)),
+    )
+    typer.echo(
+        f"\nPeople: {found.people}. The interval takes each vote as independent, so it is too narrow."
+    )
+    raise typer.Exit(1 if found.skipped else 0)
