@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from polystyle.model import face_shape, prior
+from polystyle.model import directions, face_shape, prior
 from polystyle.model.pixels import resize, to_signed
 from polystyle.model.stylizer import Stylizer
 
@@ -24,5 +24,9 @@ def test_a_stored_prior_and_model_draw_what_they_drew(folder):
     }
     if "reshaped" in wanted:
         found["reshaped"] = face_shape.reshape(found["model"], model.named(model.bank)["shape"][1:])
+    if "code-model" in wanted:
+        found["code-model"] = Stylizer.load(folder / "code-model")(face, torch.tensor([1]))
+        edit = directions.find(model.backbone, "smile")
+        found["edited"] = model.backbone.draw_plain(model.backbone.encoder(face) + edit)
     for key, picture in found.items():
         torch.testing.assert_close(resize(picture, 64), wanted[key].float(), atol=5e-3, rtol=0)
