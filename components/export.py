@@ -22,7 +22,7 @@ from polystyle.components.support.settings import ExportSettings
 from polystyle.components.support.sources import DEMO, Sources
 from polystyle.model import prior as priors
 from polystyle.model.controls import Controls
-from polystyle.model.errors import UsageError
+from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.graphs.writing import write_graphs
 from polystyle.model.manifests import write_json
 from polystyle.model.pixels import resize, to_signed
@@ -62,6 +62,8 @@ def export_alone(model: str, out: Path, settings: ExportSettings) -> None:
 def _export(
     stylizer: Stylizer, faces: list[Path], onnx: Path, export: ExportSettings
 ) -> dict[str, float]:
+    if sum(tensor.nbytes for tensor in stylizer.state_dict().values()) > ONNX_BYTES:
+        raise PolystyleError("These styles would not fit in one ONNX file of 2 GB. Remove some first.")
     shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, versions.code_checksum())
     traces = fetch.home() / "traces" / checksums.of_values(*shape)[:16]
     write_graphs(stylizer, onnx, traces, export.float16)

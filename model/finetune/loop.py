@@ -84,8 +84,7 @@ def _train(task: Task, report: Report, checkpoint: Path | None, team: Team) -> T
 
     for style in range(styles):  # no step has seen the last update
         require_finite(_losses(method, style, recipe.steps, list(range(styles))), "the end")
-    with torch.no_grad():
-        return Trained(method.learned(), progress.history, progress.seconds)
+    return Trained(method.learned(), progress.history, progress.seconds)
 
 
 def _set_gradients(

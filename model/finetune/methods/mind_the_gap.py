@@ -14,6 +14,8 @@ from polystyle.model.perceptual import Resemblance
 BATCH, FIRST_HELD_ROW = 4, 10  # S rows from here read W+ rows 7 onward
 WEIGHTS = {"across": 1.0, "within": 0.5, "embedding": 30.0}  # for each of the authors' two encoders
 PIXEL_WEIGHT = 10.0
+# At first nothing has changed. A smaller floor would give one huge gradient, which Adam long remembers.
+SHORTEST = 0.1
 
 
 class MindTheGap(Method):
@@ -47,7 +49,7 @@ class MindTheGap(Method):
             "embedding": (copy, styled),
         }
         losses = {
-            term: 2 * WEIGHTS[term] * (1 - F.cosine_similarity(a, b, dim=2, eps=1e-3)).mean()
+            term: 2 * WEIGHTS[term] * (1 - F.cosine_similarity(a, b, dim=2, eps=SHORTEST)).mean()
             for term, (a, b) in pairs.items()
         }
         return losses | {"pixels": PIXEL_WEIGHT * self.resemblances[picture](drawn[:1])}
