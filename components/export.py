@@ -63,7 +63,9 @@ def _export(
     stylizer: Stylizer, faces: list[Path], onnx: Path, export: ExportSettings
 ) -> dict[str, float]:
     if sum(tensor.nbytes for tensor in stylizer.state_dict().values()) > ONNX_BYTES:
-        raise PolystyleError("These styles would not fit in one ONNX file of 2 GB. Remove some first.")
+        raise PolystyleError(
+            "These styles would not fit in one ONNX file of 2 GB. Remove some first."
+        )
     shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, versions.code_checksum())
     traces = fetch.home() / "traces" / checksums.of_values(*shape)[:16]
     write_graphs(stylizer, onnx, traces, export.float16)

@@ -1,8 +1,7 @@
 """The one settings object, and how presets, a file and single values are layered into it."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,8 +9,8 @@ import torch
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from polystyle.components.support.methods import USUAL_MASK, unhonoured, values_of
 from polystyle.components.support.yaml_files import read_yaml
-from polystyle.model import masks
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.finetune.recipe import RECIPES, Recipe
@@ -43,7 +42,7 @@ class InvertSettings(Section):
 
 
 class MixSettings(Section):
-    mask: str = Field(default="m1", max_length=200)
+    mask: str = Field(default=USUAL_MASK, max_length=200)
     draws: Annotated[Positive, Field(le=100_000)] = 500
 
 
@@ -117,52 +116,10 @@ class Settings(Section):
         return flatten(self.as_dict())
 
 
-def flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in nested.items():
-        inner = value if isinstance(value, dict) else {None: value}
-        flat |= {str(key) if name is None else f"{key}.{name}": v for name, v in inner.items()}
-    return flat
-
-
-# What a baseline's authors do before fine-tuning, where it is not what the paper does.
-_BEFORE_TUNING = {
-    "jojogan": {"mix.mask": "jojogan"},
-    "mind-the-gap": {"invert.method": "optimise"},
-    "oneshot-clip": {"invert.method": "search"},
-}
-METHODS = ("multistyle", "jojogan", "mind-the-gap", "oneshot-clip")
-
-
-def values_of(recipe: str) -> dict[str, Any]:
-    """All that naming a recipe brings with it."""
-    usual = {"mix.mask": MixSettings().mask, "invert.method": InvertSettings().method}
-    return flatten({"finetune": asdict(RECIPES[recipe])}) | usual | _BEFORE_TUNING.get(recipe, {})
-
-
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": values_of("paper"),
     "quick": {"finetune.steps": 100, "library.steps": 60, "invert.steps": 100},
 }
-
-
-def with_method(
-    method: str | None, preset: str | None, values: Mapping[str, Any]
-) -> dict[str, Any]:
-    """`values`, with the recipe that `--method` stands for."""
-    if method is None:
-        return dict(values)
-    if method not in METHODS:
-        raise UsageError(f"There is no method '{method}'. Choose from {', '.join(METHODS)}.")
-    as_in_paper = method == "jojogan" and preset == "paper"
-    recipe = values.get("finetune.recipe", "jojogan-paper" if as_in_paper else method)
-    if not str(recipe).startswith(
-        (method, "paper", "likeness") if method == "multistyle" else method
-    ):
-        raise UsageError(
-            f"finetune.recipe = {recipe} is not --method {method}. Give one of the two."
-        )
-    return {**values, "finetune.recipe": recipe}
 
 
 def resolve(
@@ -185,40 +142,9 @@ def resolve(
             chosen |= values_of(recipe) | (PRESETS["quick"] if preset == "quick" else {})
         chosen |= {**layer, "finetune.recipe": recipe}
     settings = _validated(chosen)
-    if faults := list(_unhonoured(settings, card)):
+    if faults := list(unhonoured(settings, card)):
         raise UsageError("\n".join(faults))
     return settings
-
-
-def _unhonoured(settings: Settings, card: priors.PriorCard) -> Iterator[str]:
-    """Each setting that this prior or this method could not follow."""
-    recipe, mask, inversion = settings.finetune, settings.mix.mask, settings.invert.method
-    if recipe.detail and not card.has_detail:
-        yield (
-            f"finetune.recipe 'likeness' needs a detail encoder, which the prior {card.name} lacks. "
-            "Add --preset paper."
-        )
-    if recipe.identity_weight and not card.faces:
-        yield f"finetune.identity_weight compares faces, and the prior {card.name} draws none."
-    if recipe.separate and settings.processes > 1:
-        yield f"processes = {settings.processes}: {recipe.recipe} trains one style at a time. Leave it at 1."
-    if recipe.detail and inversion != "encoder":
-        yield f"invert.method = {inversion}: the detail path needs the encoder's code. Add --preset paper."
-    if settings.image_encoder != "auto" and recipe.paired and inversion != "search":
-        yield f"image_encoder = {settings.image_encoder}: the {recipe.recipe} recipe uses none."
-    if not recipe.paired and recipe.vgg == "vgg19":
-        yield f"finetune.vgg = vgg19: {recipe.recipe} uses VGG16."
-    try:
-        rows = masks.random_rows(mask, card.size)
-    except ValueError as error:
-        yield f"Bad setting mix.mask = {mask!r}: {error}."
-        return
-    if mask != MixSettings().mask and not recipe.paired:
-        yield f"mix.mask = {mask}: {recipe.recipe} does not learn from mixed codes."
-    elif (recipe.space == "w+" or recipe.recipe == "jojogan") and masks.splits_a_w_row(
-        rows, card.size
-    ):
-        yield f"mix.mask = {mask} parts two layers that read one W+ row, which only a recipe in S can do."
 
 
 def layers_of(
@@ -310,6 +236,14 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if key == "finetune":  # the recipe's own checks start with the field's name
         return f"Bad setting finetune.{message}."
     return f"Bad setting {key} = {fault['input']!r}: {message}."
+
+
+def flatten(nested: Mapping[Any, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        inner = value if isinstance(value, dict) else {None: value}
+        flat |= {str(key) if name is None else f"{key}.{name}": v for name, v in inner.items()}
+    return flat
 
 
 def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from polystyle.components.bench import drawings, results, runs, tables
 from polystyle.components.bench.results import SCORED_STYLES, Result, Sample
 from polystyle.components.support import checksums, pictures, versions
 from polystyle.components.support.labels import stand_in_note
+from polystyle.components.support.methods import values_of
 from polystyle.components.support.outputs import OutputFolder, output_folder
 from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import Settings, layers_of, resolve, values_of
+from polystyle.components.support.settings import Settings, layers_of, resolve
 from polystyle.model import hardware, nnst
 from polystyle.model import prior as priors
 from polystyle.model.errors import PolystyleError, UsageError

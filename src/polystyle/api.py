@@ -12,8 +12,9 @@ from PIL import Image
 from polystyle.components.drawing.artist import person_in
 from polystyle.components.support import catalogue, extras, layout, s3
 from polystyle.components.support.framing import Framer
+from polystyle.components.support.methods import with_method
 from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import resolve, with_method
+from polystyle.components.support.settings import resolve
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.manifests import read_json

@@ -6,7 +6,8 @@ import pytest
 from mlflow import MlflowClient
 
 from polystyle.components import export
-from polystyle.components.support.settings import parse_assignments, resolve, with_method
+from polystyle.components.support.methods import with_method
+from polystyle.components.support.settings import parse_assignments, resolve
 from polystyle.model.errors import UsageError
 
 from commands import BRIEF, FACES, as_flags, copy_styles, drawn_by

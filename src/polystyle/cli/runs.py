@@ -103,7 +103,8 @@ def settings(
 
     Example: polystyle settings --preset paper > paper.yaml
     """
-    from polystyle.components.support.settings import resolve, to_yaml, with_method
+    from polystyle.components.support.methods import with_method
+    from polystyle.components.support.settings import resolve, to_yaml
 
     values = with_method(method, preset, options.setting_values(assignments, prior=prior))
     typer.echo(to_yaml(resolve(preset, config, values)), nl=False)

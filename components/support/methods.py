@@ -1,0 +1,79 @@
+"""The settings that each method brings with it, and those that a method or a prior cannot honour."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from polystyle.model import masks
+from polystyle.model.errors import UsageError
+from polystyle.model.finetune.recipe import RECIPES
+from polystyle.model.prior import PriorCard
+
+if TYPE_CHECKING:
+    from polystyle.components.support.settings import Settings
+
+# What a baseline's authors do before fine-tuning, where it is not what the paper does.
+_BEFORE_TUNING = {
+    "jojogan": {"mix.mask": "jojogan"},
+    "mind-the-gap": {"invert.method": "optimise"},
+    "oneshot-clip": {"invert.method": "search"},
+}
+USUAL_MASK = "m1"
+METHODS = ("multistyle", "jojogan", "mind-the-gap", "oneshot-clip")
+
+
+def values_of(recipe: str) -> dict[str, Any]:
+    """All that naming a recipe brings with it."""
+    own = {f"finetune.{key}": value for key, value in asdict(RECIPES[recipe]).items()}
+    return (
+        own | {"mix.mask": USUAL_MASK, "invert.method": "encoder"} | _BEFORE_TUNING.get(recipe, {})
+    )
+
+
+def with_method(
+    method: str | None, preset: str | None, values: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`values`, with the recipe that `--method` stands for."""
+    if method is None:
+        return dict(values)
+    if method not in METHODS:
+        raise UsageError(f"There is no method '{method}'. Choose from {', '.join(METHODS)}.")
+    as_in_paper = method == "jojogan" and preset == "paper"
+    recipe = values.get("finetune.recipe", "jojogan-paper" if as_in_paper else method)
+    if not str(recipe).startswith(
+        (method, "paper", "likeness") if method == "multistyle" else method
+    ):
+        raise UsageError(
+            f"finetune.recipe = {recipe} is not --method {method}. Give one of the two."
+        )
+    return {**values, "finetune.recipe": recipe}
+
+
+def unhonoured(settings: "Settings", card: PriorCard) -> Iterator[str]:
+    """Each setting that this prior or this method could not follow."""
+    recipe, mask, inversion = settings.finetune, settings.mix.mask, settings.invert.method
+    if recipe.detail and not card.has_detail:
+        yield (
+            f"finetune.recipe 'likeness' needs a detail encoder, which the prior {card.name} lacks. "
+            "Add --preset paper."
+        )
+    if recipe.identity_weight and not card.faces:
+        yield f"finetune.identity_weight compares faces, and the prior {card.name} draws none."
+    if recipe.separate and settings.processes > 1:
+        yield f"processes = {settings.processes}: {recipe.recipe} trains one style at a time. Leave it at 1."
+    if recipe.detail and inversion != "encoder":
+        yield f"invert.method = {inversion}: the detail path needs the encoder's code. Add --preset paper."
+    if settings.image_encoder != "auto" and recipe.paired and inversion != "search":
+        yield f"image_encoder = {settings.image_encoder}: the {recipe.recipe} recipe uses none."
+    if not recipe.paired and recipe.vgg == "vgg19":
+        yield f"finetune.vgg = vgg19: {recipe.recipe} uses VGG16."
+    try:
+        rows = masks.random_rows(mask, card.size)
+    except ValueError as error:
+        yield f"Bad setting mix.mask = {mask!r}: {error}."
+        return
+    in_w_plus = recipe.space == "w+" or recipe.recipe == "jojogan"
+    if mask != USUAL_MASK and not recipe.paired:
+        yield f"mix.mask = {mask}: {recipe.recipe} does not learn from mixed codes."
+    elif in_w_plus and masks.splits_a_w_row(rows, card.size):
+        yield f"mix.mask = {mask} parts two layers that read one W+ row, which only a recipe in S can do."
