@@ -73,7 +73,7 @@ def own_weights(tuned: Generator) -> dict[str, Tensor]:
 
 
 def draw_side_by_side(generator: Generator, own: StyleWeights, s: Sequence[Tensor]) -> Tensor:
-    """Each sample with its own generator. ONNX has no such convolution, so each is nine products."""
+    """Each sample with its own generator. ONNX has no such convolution, so each is three products."""
     stored = dict(generator.named_parameters())
 
     def weight(name: str) -> Tensor:
@@ -105,12 +105,10 @@ def _convolve(layer: StyledConv, x: Tensor, kernel: Tensor) -> Tensor:
         x = F.pad(x[:, :, :, None, :, None], (0, 1, 0, 0, 0, 1)).flatten(4).flatten(2, 3)
         kernel, side = kernel.flip(3, 4), 2 * side + 1
     x = F.pad(x, (2, 1, 2, 1) if blur else (1, 1, 1, 1))
-    taps = [
-        per_pixel(x[:, :, i : i + side, j : j + side], kernel[..., i, j])
-        for i in range(3)
-        for j in range(3)
-    ]
-    x = sum(taps[1:], taps[0])
+    x = torch.cat([x[..., j : j + side] for j in range(3)], 1)  # each cell beside its neighbours
+    rows = kernel.permute(0, 1, 3, 4, 2).flatten(3).unbind(2)  # each [B, out, 3 * in]
+    above, level, below = (per_pixel(x[:, :, i : i + side], row) for i, row in enumerate(rows))
+    x = above + level + below
     return blur(x) if blur else x
 
 

@@ -30,7 +30,7 @@ def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     kind, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
-    return f"{platform.machine()} processor, {kind}, {threads} thread{'s' * (threads > 1)}"
+    return f"{kind} processor, {threads} thread{'s' * (threads > 1)}"
 
 
 def keep_freed_memory() -> None:

@@ -9,6 +9,7 @@ from polystyle.model.networks.generator import FIRST_FINE_S_ROW
 from polystyle.model.stylizer import Stylizer
 
 BLENDED = 3  # the most styles in one sample
+EVENNESS = 0.4  # of their shares. In an even blend the strokes cancel
 
 
 def mixed(
@@ -28,18 +29,22 @@ def mixed(
     return _with_fine_rows(stylizer, own, theirs, code, strength)
 
 
-def sampled(stylizer: Stylizer, faces: Tensor, blend: bool) -> tuple[dict[str, Tensor], Tensor]:
-    """A random point of multistyle space: its style, and its picture.
+def sampled(
+    stylizer: Stylizer, faces: Tensor, blend: bool
+) -> tuple[dict[str, Tensor], Tensor | None]:
+    """A random point of multistyle space: its style, and its picture if a code alone can draw one.
 
     Without `blend`, the code goes to the tuned generator through no style's transform.
     """
     generator = stylizer.backbone.generator
     chosen = torch.randperm(len(stylizer.names))[:BLENDED]
-    shares = torch.distributions.Dirichlet(torch.ones(len(chosen))).sample().to(faces.device)
+    shares = (
+        torch.distributions.Dirichlet(torch.full(chosen.shape, EVENNESS)).sample().to(faces.device)
+    )
     weights, code = stylizer.named(shares[None] @ stylizer.bank[chosen]), generator.random_codes(1)
     if stylizer.uses_detail:
         picture = stylizer.backbone.draw_plain(code).clamp(-1, 1)
-        return _in_colours_of(stylizer, weights, picture, 0.7, faces), picture
+        return _in_colours_of(stylizer, weights, picture, 0.7, faces), None
     if not blend:
         weights = {
             k: torch.eye(v.shape[1]).to(v)[None] if k.startswith("stn.") else 0 * v

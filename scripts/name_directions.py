@@ -47,7 +47,7 @@ def main(faces: Path, base: str, out: Path) -> None:
         order = values.argsort()
         direction = directions.fit(found[order[-count:]], found[order[:count]])
         direction[FIRST_FINE_W_ROW:] = 0  # colours stay
-        named.backbone.editing[f"direction.{name}"] = direction / (2 if name == "pose" else 1)
+        named.backbone.editing[f"direction.{name}"] = direction * (0.8 if name == "smile" else 1)
     out.mkdir()
     named.save(out)
 

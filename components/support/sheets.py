@@ -22,11 +22,11 @@ def sheet(
     starts = range(0, min(len(columns), across * MAX_BANDS), across)
     bands = [[*([lead] if lead else []), *columns[start : start + across]] for start in starts]
     pitch = cell + _GAP
-    band_height = _HEADER + pitch * max(len(pictures) for _, pictures in columns)
-    page = Image.new("RGB", (pitch * len(bands[0]) + _GAP, band_height * len(bands)), "white")
+    heights = [_HEADER + pitch * max(len(pictures) for _, pictures in band) for band in bands]
+    page = Image.new("RGB", (pitch * len(bands[0]) + _GAP, sum(heights)), "white")
     pen, font = ImageDraw.Draw(page), _font(14)
     for band_index, band in enumerate(bands):
-        top = band_index * band_height + _HEADER
+        top = sum(heights[:band_index]) + _HEADER
         for index, (title, pictures) in enumerate(band):
             left = _GAP + index * pitch
             label = textwrap.fill(title, cell // 8, max_lines=2, placeholder="…")
