@@ -12,7 +12,7 @@ from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.tensor_files import group
 
 SEFA_ROWS = {"coarse": slice(0, 2), "middle": slice(2, 6), "fine": slice(6, 14), "all": slice(None)}
-SEFA_LENGTH = 0.3  # of an edit by 1, in distances of a usual code from the average
+SEFA_LENGTH = 0.8  # of an edit by 1, in distances of a usual code from the average
 MARGIN_WEIGHT = 0.05
 _SEFA_NAME = re.compile(rf"sefa-({'|'.join(SEFA_ROWS)})-([1-9]\d{{0,3}})")
 

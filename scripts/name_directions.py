@@ -19,6 +19,10 @@ from polystyle.model.pixels import resize, to_signed
 from polystyle.model.weights import fetch, records
 
 SHARE = 0.15  # of the faces, at each end
+LENGTHS = {
+    "smile": 0.8,
+    "pose": 0.65,
+}  # of the gap between the ends, so that an edit by 1 looks right
 
 
 def main(faces: Path, base: str, out: Path) -> None:
@@ -47,7 +51,7 @@ def main(faces: Path, base: str, out: Path) -> None:
         order = values.argsort()
         direction = directions.fit(found[order[-count:]], found[order[:count]])
         direction[FIRST_FINE_W_ROW:] = 0  # colours stay
-        named.backbone.editing[f"direction.{name}"] = direction * (0.8 if name == "smile" else 1)
+        named.backbone.editing[f"direction.{name}"] = direction * LENGTHS[name]
     out.mkdir()
     named.save(out)
 
