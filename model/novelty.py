@@ -19,13 +19,8 @@ def mixed(
     own, theirs = (stylizer.named(stylizer.bank[index, None]) for index in (base, other))
     code = stylizer.backbone.generator.random_codes(1)
     if stylizer.uses_detail:
-        return _in_colours_of(
-            stylizer,
-            own,
-            stylizer.draw(*stylizer.encode(faces), stylizer.bank[[other] * len(faces)]),
-            strength,
-            faces,
-        )
+        drawn = stylizer.draw(*stylizer.encode(faces), stylizer.bank[[other] * len(faces)])
+        return _in_colours_of(stylizer, own, drawn, strength, faces)
     return _with_fine_rows(stylizer, own, theirs, code, strength)
 
 

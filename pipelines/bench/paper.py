@@ -65,13 +65,8 @@ class Bench:
             else usual_rows(card, count, bool(self.restyle))
         )
         for name, folder in others:
-            rows.append(
-                Row(
-                    name,
-                    len(drawings.find_outside(folder, sample.first(SCORED_STYLES))[0].styles),
-                    folder,
-                )
-            )
+            covered, _ = drawings.find_outside(folder, sample.first(SCORED_STYLES))
+            rows.append(Row(name, len(covered.styles), folder))
         for number, (row, settings) in enumerate([(row, self._settings(row)) for row in rows], 1):
             log.info("Row %d of %d: %s", number, len(rows), row.name)
             try:
@@ -118,9 +113,10 @@ class Bench:
             log.info("  done before")
             return earlier
         kind = KINDS.get(row.method)
+        trains = kind and kind.recipe
         result = Result(
             row.name, row.method, kind.label if kind else row.method, row.count, sample.checksum(),
-            checksums.of_prior(common.prior), key, chosen if kind and kind.recipe else {}, {},
+            checksums.of_prior(common.prior), key, chosen | {"prior": card.name} if trains else {}, {},
             versions.source_checksum(), hardware.describe(settings.torch_device),
         )  # fmt: skip
         with output_folder(place, "row of a bench") as folder:
@@ -161,9 +157,8 @@ class Bench:
 def _train(result: Result, sample: Sample, settings: Settings, folder: OutputFolder) -> Result:
     """Leaves the model, its drawings and its matrix in the folder's staging."""
     work, given = Workspace(folder.resumable), folder.resumable / "pictures"
-    shutil.rmtree(
-        given, ignore_errors=True
-    )  # copies, as another call may be renewing the bench's own
+    # Copies, as another call may be renewing the bench's own.
+    shutil.rmtree(given, ignore_errors=True)
     for kind, files in vars(sample).items():
         for file in files.values():
             copy_whole(file, given / kind / file.name)

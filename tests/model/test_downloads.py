@@ -1,7 +1,6 @@
 """Downloads, against a loopback server that answers as a model hub does."""
 
 import hashlib
-import io
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -146,11 +145,10 @@ def small_checkpoint():
         (lambda c: c.update(args=Payload()), "never run"),
     ],
 )
-def test_checkpoints_load_strictly_and_run_nothing(spoil, cause, capsys):
+def test_checkpoints_load_strictly_and_run_nothing(spoil, cause, capsys, tmp_path):
     def read(checkpoint):
-        stream = io.BytesIO()
-        torch.save(checkpoint, stream)
-        return published.read_stylegan2(io.BytesIO(stream.getvalue()))
+        torch.save(checkpoint, tmp_path / "small.pt")
+        return published.read_stylegan2(tmp_path / "small.pt")
 
     checkpoint = small_checkpoint()
     assert read(checkpoint)[1].widths == (16, 12, 8)

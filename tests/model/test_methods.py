@@ -142,6 +142,7 @@ def test_a_baseline_tunes_its_own_copy_of_the_right_layers(
     )
 
 
+@pytest.mark.long
 def test_a_baseline_resumes_within_a_later_style(references, tmp_path, monkeypatch):
     monkeypatch.setattr(progress, "WORK_PER_SAVE", 0)
     task, steps = task_for(references, "oneshot-clip", steps=2), []

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from polystyle.model import colour
-from polystyle.model.finetune.learners import Learner
+from polystyle.model.code_styles import draw_codes
+from polystyle.model.finetune.methods.multistyle import new_stn
+from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.networks.generator import (
     FIRST_FINE_S_ROW,
     FIRST_FINE_W_ROW,
@@ -15,7 +17,6 @@ from polystyle.model.networks.generator import (
 )
 from polystyle.model.networks.layers import Blur
 from polystyle.model.networks.modulated import Adapter
-from polystyle.model.styles import draw_styled
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def generator():
 def test_the_papers_stn_has_the_papers_size():
     with torch.device("meta"):
         full = Generator(GeneratorSpec((512,) * 5 + (256, 128, 64, 32)))
-    assert sum(matrix.numel() for matrix in Learner(full).weights().values()) == 349_184
+    assert sum(matrix.numel() for matrix in new_stn(full, Recipe()).values()) == 349_184
 
 
 def test_the_mask_splits_s_and_w_plus_at_the_same_place():
@@ -39,7 +40,7 @@ def test_the_mask_splits_s_and_w_plus_at_the_same_place():
 
 def test_a_new_stn_changes_nothing(generator):
     w_plus = generator.map(torch.randn(1, 16))
-    drawn = draw_styled(generator, Learner(generator).weights(), generator.to_s(w_plus), {})
+    drawn = draw_codes(generator, new_stn(generator, Recipe()), generator.per_layer(w_plus))
     torch.testing.assert_close(drawn, generator(w_plus))
 
 

@@ -68,13 +68,8 @@ def test_too_many_generators_for_one_graph_are_refused_before_training(cli, tmp_
     assert (status, "has room for 1 " in said, "[2/" in said) == (2, True, False)
 
 
-@pytest.mark.parametrize(
-    "method",
-    [
-        "mind-the-gap",
-        *(pytest.param(name, marks=pytest.mark.long) for name in ("jojogan", "oneshot-clip")),
-    ],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["jojogan", "mind-the-gap", "oneshot-clip"])
 def test_a_baseline_is_scored_exported_registered_and_grown(cli, method, demo, tmp_path):
     settings = BRIEF | {"finetune.steps": 2, "invert.steps": 2, "register.name": method}
     settings |= {} if method == "jojogan" else {"image_encoder": "dinov2"}

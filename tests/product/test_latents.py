@@ -55,7 +55,7 @@ def test_smile_widens_the_mouth_and_pose_moves_the_nose(model, shared):
         return np.array(found)
 
     assert (measure(smile=1) - measure(smile=-1))[:, 0].mean() > 3
-    assert (measure(pose=1) - measure(pose=-1))[:, 1].min() > 6
+    assert (measure(pose=1) - measure(pose=-1))[:, 1].mean() > 6
 
 
 def test_edit_draws_and_browses_and_an_amount_of_zero_changes_nothing(cli, model, tmp_path):

@@ -88,7 +88,7 @@ def test_the_named_prior_loads_from_a_weights_folder(cli, stand_in, faces, tmp_p
     assert (status, "is not stylegan2-ffhq" in said) == (1, True)
 
     monkeypatch.setitem(PUBLISHED, "ffhq-1024", tuple(stand_ins))
-    monkeypatch.setattr(records, "E4E_FFHQ", stand_ins[1])
+    monkeypatch.setitem(records.ALL, "e4e-ffhq", stand_ins[1])
     assert cli(*call)[0] == 0
     code = load_file(tmp_path / "out" / f"{faces[0].stem}.safetensors")
     assert (code["w_plus"].shape, code["s.25"].shape) == ((18, 512), (32,))

@@ -38,7 +38,7 @@ def push(project, pictures=True):
 
 @pytest.mark.parametrize(
     ("name", "runner", "steps"),
-    [("short", "local", 2), pytest.param("whole", "kfp", 60, marks=pytest.mark.long)],
+    [("short", "local", 8), pytest.param("whole", "kfp", 60, marks=pytest.mark.long)],
 )
 def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
     brief = {"finetune.steps": steps, "register.name": name, "export.float16": name == "whole"}

@@ -22,11 +22,8 @@ class MindTheGap(Method):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         assert task.embedder is not None
-        self.embed, self.original, self.generator = (
-            task.embedder,
-            self.generator,
-            deepcopy(self.generator),
-        )
+        self.embed, self.original = task.embedder, self.generator
+        self.generator = deepcopy(self.original)
         tuned = self.generator.unfreeze(affines=True, rgb=False)
         adam = torch.optim.Adam(tuned, self.recipe.generator_rate, (0.0, 0.992))
         self.optimizers = {"descent": Optimizers(adam)}

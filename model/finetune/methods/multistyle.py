@@ -7,10 +7,19 @@ from torch import Tensor
 
 from polystyle.model.code_styles import draw_codes
 from polystyle.model.finetune.paired import PairedLoss, identity_distance
+from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.task import Method, Task, stacked
+from polystyle.model.networks.generator import Generator
 from polystyle.model.optimizers import Optimizers
 
 LONE_STN_RATE = 1e-4  # with the generator frozen, an STN has all the work to do
+
+
+def new_stn(generator: Generator, recipe: Recipe) -> dict[str, Tensor]:
+    sides = {f"stn.{width}": width for width in generator.s_widths}
+    sides = sides if recipe.space == "s" else {"stn.w": generator.spec.w_dim}
+    make = torch.eye if recipe.stn_start == "identity" else torch.randn
+    return {key: make(n, n)[None].to(generator.device).requires_grad_() for key, n in sides.items()}
 
 
 class Multistyle(Method):
@@ -27,10 +36,7 @@ class Multistyle(Method):
         self.optimizers = {"descent": Optimizers(torch.optim.Adam(groups, betas=(0.0, 0.99)))}
 
     def _start(self) -> dict[str, Tensor]:
-        sides = {f"stn.{width}": width for width in self.generator.s_widths}
-        sides = sides if self.recipe.space == "s" else {"stn.w": self.generator.spec.w_dim}
-        make = torch.eye if self.recipe.stn_start == "identity" else torch.randn
-        return {key: make(n, n)[None].to(self.device).requires_grad_() for key, n in sides.items()}
+        return new_stn(self.generator, self.recipe)
 
     def _unfreeze(self) -> list[Tensor]:
         if self.task.elders:

@@ -23,11 +23,8 @@ class OneshotClip(Method):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         assert task.embedder is not None
-        self.embed, self.original, self.generator = (
-            task.embedder,
-            self.generator,
-            deepcopy(self.generator),
-        )
+        self.embed, self.original = task.embedder, self.generator
+        self.generator = deepcopy(self.original)
         self.discriminator = deepcopy(task.prior.discriminator)
         level = min(3, len(self.discriminator.widths) - 1)  # the 32 px map
         self.patch_stage = len(self.discriminator.widths) - 1 - level
@@ -73,15 +70,12 @@ class OneshotClip(Method):
     def _judge(self, pictures: Tensor, whole: bool) -> Tensor:
         if whole:
             return self.discriminator(pictures).float()
-        return self.head(
-            next(islice(self.discriminator.stages(pictures), self.patch_stage, None))
-        ).float()
+        maps = next(islice(self.discriminator.stages(pictures), self.patch_stage, None))
+        return self.head(maps).float()
 
     def _structure(self, drawn: Tensor, plain: Tensor) -> dict[str, Tensor]:
         after, before = self.embed(drawn)[:, 0], self.embed(plain)[:, 0]
-        consistency = (
-            F.mse_loss(F.pdist(after).square(), F.pdist(before).square()) / 4
-        )  # of cosines
+        consistency = F.mse_loss(after[0] @ after[1], before[0] @ before[1])
         side = max(1, drawn.shape[-1] // 8)
         corners = torch.randint(drawn.shape[-1] - side + 1, (CROPS, 2)).tolist()
         places = [

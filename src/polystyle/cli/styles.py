@@ -105,7 +105,9 @@ def add(
         "device": device,
     }
     values = options.setting_values(assignments, **flags)
-    for key in (key for key in values if key.startswith("finetune.")):
+    for key in (
+        key for key in values if key.startswith(("finetune.", "invert.", "mix.mask", "image_"))
+    ):
         raise UsageError(
             f"New styles follow the model's own recipe, not {key}. library.steps sets their steps."
         )
