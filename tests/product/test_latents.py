@@ -22,6 +22,7 @@ from commands import FACES, ROOT, drawn_by, gap
 def code_only(tmp_path_factory):
     """A model of the paper's kind, whose two styles differ by a random transform."""
     mini, folder = prior.load("mini"), tmp_path_factory.mktemp("code-only")
+    torch.manual_seed(0)
     widths = set(mini.backbone.generator.s_widths)
     stns = {
         f"stn.{n}": torch.stack([torch.eye(n), torch.eye(n) + 3e-4 * torch.randn(n, n)])
