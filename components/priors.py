@@ -11,14 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from polystyle.components.support import framing, pictures
+from polystyle.components.support import framing, loss_networks, pictures
 from polystyle.components.support.outputs import OutputFolder, output_folder
 from polystyle.components.support.progress import reporting, track
 from polystyle.model import manifests, tensor_files
 from polystyle.model import prior as priors
 from polystyle.model.errors import PictureError, PolystyleError, UsageError
 from polystyle.model.faces import refiner_training
-from polystyle.model.networks.vgg import Vgg
 from polystyle.model.pixels import from_pillow
 from polystyle.model.prior import Prior, PriorCard, read_checkpoints
 from polystyle.model.prior_training import detail_path
@@ -74,7 +73,7 @@ def train_from_pictures(
         pixels, skipped = _read_all(paths, schedule.generator.size, folder.staging, square=faces)
         origin = origin_of(pixels, asdict(schedule), seed)
         checkpoint = _checkpoint_for(origin, folder)
-        vgg = Vgg.read(fetch.fetch(records.VGG16))
+        vgg = loss_networks.vgg(records.VGG16, device)
         with reporting("training the prior") as report:
             student = train_prior(
                 pixels, schedule, vgg, checkpoint, seed=seed, device=device, report=report
@@ -114,7 +113,7 @@ def add_detail_encoder(
         steps, batch = max(1, round(length * detail_path.STEPS)), batch * detail_path.BATCH
         origin = origin_of(pixels, {"steps": steps, "batch": batch, "onto": card.origin}, seed)
         checkpoint, prior = _checkpoint_for(origin, folder), priors.load(base).to(device)
-        vgg = Vgg.read(fetch.fetch(records.VGG16)).to(device)
+        vgg = loss_networks.vgg(records.VGG16, device)
         with reporting("training the detail encoder") as report:
             backbone = detail_path.add_detail_path(
                 prior.backbone, pixels, vgg, checkpoint, steps=steps, batch=batch, seed=seed, report=report

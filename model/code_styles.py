@@ -20,7 +20,7 @@ from polystyle.model.networks.layers import GAIN, SLOPE
 from polystyle.model.networks.modulated import StyledConv, ToRGB, per_pixel
 from polystyle.model.tensor_files import group
 
-# Each tensor has one entry a sample along its first axis, or one for all.
+# Each tensor has one entry a sample along its first axis.
 StyleWeights = Mapping[str, Tensor]
 
 
@@ -62,6 +62,7 @@ def multistyle_rows(generator: Generator, weights: StyleWeights, codes: Tensor) 
 
 def holding(s: Sequence[Tensor], first: int, share: float = 1) -> dict[str, Tensor]:
     """The weights that put these S rows [1, width], from `first` on, in place of a face's own."""
+    first = min(first, len(s) - 2)  # a generator too small to have that row holds its last two
     hold = share * (torch.arange(len(s), device=s[0].device) >= first)
     held = {f"held.{row}": share * s[row] for row in range(first, len(s))}
     return {"hold": hold[None].float(), **held}

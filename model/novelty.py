@@ -59,7 +59,7 @@ def _with_fine_rows(
 ) -> dict[str, Tensor]:
     generator = stylizer.backbone.generator
     s = multistyle_rows(generator, theirs, generator.per_layer(code))
-    held = holding(s, min(FIRST_FINE_S_ROW, len(s) - 2), share)
+    held = holding(s, FIRST_FINE_S_ROW, share)
     return own | {key: value + (1 - share) * own.get(key, 0) for key, value in held.items()}
 
 

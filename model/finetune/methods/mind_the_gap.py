@@ -53,4 +53,4 @@ class MindTheGap(Method):
 
     def learned(self) -> dict[str, Tensor]:
         s = self.generator.to_s(self.references.mixing.codes.mean(0, keepdim=True))
-        return own_weights(self.generator) | holding(s, min(FIRST_HELD_ROW, len(s) - 2))
+        return own_weights(self.generator) | holding(s, FIRST_HELD_ROW)

@@ -91,4 +91,4 @@ class OneshotClip(Method):
     def learned(self) -> dict[str, Tensor]:
         self.adam.take_averages()
         s = self.generator.to_s(self.original.usual_codes().mean(0, keepdim=True))
-        return own_weights(self.generator) | holding(s, min(FIRST_HELD_ROW, len(s) - 2))
+        return own_weights(self.generator) | holding(s, FIRST_HELD_ROW)
