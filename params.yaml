@@ -18,13 +18,16 @@ mix:
   draws: 500
 finetune:
   recipe: likeness
-  steps: 280
+  steps: 90
   styles_per_update: 3
   space: s
   stn_start: identity
-  generator_rate: 0.015
+  generator_rate: 0.0
   stn_rate: 0.0002
   adapter_rate: 0.07
+  momentum: 0.0
+  fall: 0.0
+  window: 1.0
   paired_every: 6
   discriminator_weight: 9.0
   contextual_weight: 1.0

@@ -11,19 +11,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from polystyle.components.support import framing, loss_networks, pictures
+from polystyle.components.support import framing, loss_networks, model_folders, pictures
 from polystyle.components.support.outputs import OutputFolder, output_folder
 from polystyle.components.support.progress import reporting, track
 from polystyle.model import manifests, tensor_files
 from polystyle.model import prior as priors
 from polystyle.model.errors import PictureError, PolystyleError, UsageError
 from polystyle.model.faces import refiner_training
+from polystyle.model.files import copy_whole
+from polystyle.model.finetune import head_start
 from polystyle.model.pixels import from_pillow
 from polystyle.model.prior import Prior, PriorCard, read_checkpoints
 from polystyle.model.prior_training import detail_path
 from polystyle.model.prior_training.assembly import assemble, draw_pool, origin_of
 from polystyle.model.prior_training.loop import train_prior
 from polystyle.model.prior_training.schedule import Schedule
+from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, records, shared_encoders
 from polystyle.model.weights.records import Licence
 
@@ -125,6 +128,23 @@ def add_detail_encoder(
         )
         folder.publish()
     return skipped
+
+
+def give_head_start(base: str, model: str, out: Path) -> None:
+    if out.resolve() == Path(base).resolve():
+        raise UsageError("Models may rely on that prior as it is. Choose another --out.")
+    with model_folders.located(model) as found, output_folder(out, "prior") as folder:
+        prior = head_start.primed(priors.load(base), Stylizer.load(found))
+        card, source = replace(prior.card, name=out.resolve().name), priors.folder_of(base)
+        # Copied, as saving would compress the pool's pictures again.
+        fields = manifests.read(source, "prior", dict)
+        for name in fields["files"]:
+            copy_whole(source / Path(name).name, folder.staging / Path(name).name)
+        tensor_files.save(prior.head_start, folder.staging / priors.HEAD_START)
+        manifests.write(
+            folder.staging, "prior", fields | {"format": manifests.FORMAT, "prior": asdict(card)}
+        )
+        folder.publish()
 
 
 def _checkpoint_for(origin: object, folder: OutputFolder) -> Path:

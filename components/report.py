@@ -18,6 +18,8 @@ from polystyle.components.support import (
 from polystyle.model.manifests import read_json, write_json
 from polystyle.model.prior import PriorCard
 
+RESULTS_ON_A_PAGE = 1000  # or one for each style, if that is more
+
 
 def report(
     checked: Path,
@@ -64,11 +66,12 @@ def report(
     points = [{"sifid": one[sifid], "likeness": one[likeness]} for one in by_style.values()]
     write_json(points, tables / "styles.json")
 
+    faces_shown = min(scores.SHOWN_FACES, max(1, RESULTS_ON_A_PAGE // len(styles)))
     shown = {
-        name: [_small(file), *scores.load_shown(scored, index)]
+        name: [_small(file), *scores.load_shown(scored, index)[:faces_shown]]
         for index, (name, file) in enumerate(styles.items())
     }
-    originals = [_small(file) for file in list(inputs.values())[: scores.SHOWN_FACES]]
+    originals = [_small(file) for file in list(inputs.values())[:faces_shown]]
     grid = sheets.sheet(list(shown.items()), scores.SHOWN_SIZE, lead=("input", [None, *originals]))
     grid.save(sheet, "PNG")
     inversions = {name: _small(inverted / f"{name}.png") for name in styles}

@@ -12,10 +12,11 @@ from polystyle.model import tensor_files
 from polystyle.model.code_styles import draw_codes
 from polystyle.model.errors import UsageError
 from polystyle.model.networks.compact_encoder import CompactEncoder
-from polystyle.model.networks.detail_encoder import PERSON, DetailEncoder
+from polystyle.model.networks.detail_encoder import PERSON, ROW_32, DetailEncoder
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.figure import Figure
 from polystyle.model.networks.generator import Generator, GeneratorSpec
+from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.pixels import mirror_out
 from polystyle.model.weights import shared_encoders
@@ -74,12 +75,15 @@ class Backbone(nn.Module):
             return {}
         return {PERSON: mirror_out(self.figure(pictures).sigmoid(), margin * 64 // self.size)}
 
+    def styled_convolutions(self) -> dict[str, Tensor]:
+        """The generator's weights that `likeness` tunes: those above the detail path."""
+        layers = self.generator.named_layers()[ROW_32:]
+        return {f"{k}.conv.weight": x.conv.weight for k, x in layers if isinstance(x, StyledConv)}
+
     def remember_plain_weights(self) -> None:
         """Those that are about to be tuned: an edit is worked out on the photograph, in no style."""
-        tuned = {
-            k: p.detach().clone() for k, p in self.generator.named_parameters() if p.requires_grad
-        }
-        self.editing |= tensor_files.nest({"plain": tuned})
+        plain = {key: weight.detach().clone() for key, weight in self.styled_convolutions().items()}
+        self.editing |= tensor_files.nest({"plain": plain})
 
     def require_plain_weights(self, needed: bool, purpose: str) -> None:
         if needed and not tensor_files.group(self.editing, "plain"):

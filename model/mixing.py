@@ -32,6 +32,11 @@ class MixingSet:
         draw = self.drawn[(int(self.offsets[picture]) + index) % len(self.drawn)]
         return draw.where(self.random[:, None], Generator.per_layer(self.codes[picture, None]))
 
+    def any_code(self, picture: int) -> Tensor:
+        """By torch's global seed alone, wherever in the set the picture stands."""
+        index = int(torch.randint(len(self.drawn), ()))
+        return self.code(picture, index - int(self.offsets[picture]))
+
     def only(self, pictures: list[int]) -> "MixingSet":
         return replace(self, codes=self.codes[pictures], offsets=self.offsets[pictures])
 

@@ -23,6 +23,7 @@ PUBLISHED: dict[str, tuple[Weights, Weights]] = {
     "car-512": (records.STYLEGAN2_CAR, records.E4E_CAR),
 }
 NAMES = ("mini", *PUBLISHED)
+HEAD_START = "head_start.safetensors"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class PriorCard:
     origin: dict[str, Any]  # how it was made
     letterbox: bool = False  # its pictures are 4:3, between black bars
 
+    @property
+    def has_head_start(self) -> bool:
+        return "head_start" in self.origin
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "PriorCard":
         return replace(cls(**fields), licences=tuple(Licence(**one) for one in fields["licences"]))
@@ -49,6 +54,7 @@ class Prior:
     discriminator: Discriminator
     # uint8 [N, 3, size, size]: pictures that it drew, for a style to practise on
     pool: Tensor = field(default_factory=lambda: torch.empty(0))
+    head_start: dict[str, Tensor] = field(default_factory=dict)  # see finetune/head_start.py
 
     def to(self, device: torch.device) -> "Prior":
         self.backbone.to(device)
@@ -60,6 +66,8 @@ class Prior:
         tensor_files.save(self.discriminator.state_dict(), folder / "discriminator.safetensors")
         if self.card.has_detail:
             tensor_files.save_pictures(self.pool, folder / "pool.safetensors")
+        if self.head_start:
+            tensor_files.save(self.head_start, folder / HEAD_START)
         fields = {
             "prior": asdict(self.card),
             "architecture": self.backbone.architecture.to_json(),
@@ -103,7 +111,8 @@ def load(name_or_folder: str) -> Prior:
         if card.has_detail
         else torch.empty(0)
     )
-    return Prior(card, Backbone.load(folder, architecture), discriminator, pool)
+    start = tensor_files.load(folder / HEAD_START) if card.has_head_start else {}
+    return Prior(card, Backbone.load(folder, architecture), discriminator, pool, start)
 
 
 def read_checkpoints(generator_file: Path, encoder_file: Path) -> tuple[Backbone, Discriminator]:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from polystyle.model.augment import oval
 from polystyle.model.code_styles import StyleWeights
+from polystyle.model.halves import Half
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 from polystyle.model.networks.modulated import Adapter, per_pixel
@@ -26,6 +27,7 @@ def draw_styled(
     *,
     start: Canvas | None = None,
     marks: Tensor | None = None,
+    half: Half = Half.BOTH,
     fresh_noise: bool = False,
 ) -> Tensor:
     """S rows and detail maps to pictures in about -1..1.
@@ -36,10 +38,10 @@ def draw_styled(
     styled, adapters = styled_rows(weights, s)
     start = start or generator.draw(s, stop=ROW_32)
     rim = (detail[ROW_32].shape[-1] - start.features.shape[-1]) // 2
-    start = Canvas(ROW_32, mirror_out(start.features, rim), mirror_out(picture_of(start), rim))
+    features, rgb = (half.of(mirror_out(x, rim)) for x in (start.features, picture_of(start)))
     canvas = generator.draw(
-        styled, start=start, detail=placed(weights, detail, marks), adapters=adapters,
-        fresh_noise=fresh_noise,
+        styled, start=Canvas(ROW_32, features, rgb), detail=placed(weights, detail, marks, half),
+        adapters=adapters, fresh_noise=fresh_noise,
     )  # fmt: skip
     rgb, margin = picture_of(canvas), rim * generator.spec.size // 32
     return glaze(rgb[:, :, margin : rgb.shape[2] - margin, margin : rgb.shape[3] - margin], weights)
@@ -60,7 +62,10 @@ def styled_rows(
 
 
 def placed(
-    weights: StyleWeights, detail: Mapping[int, Tensor], marks: Tensor | None = None
+    weights: StyleWeights,
+    detail: Mapping[int, Tensor],
+    marks: Tensor | None = None,
+    half: Half = Half.BOTH,
 ) -> dict[int, Tensor]:
     """The detail maps at the style's own strength, marked with where the face and the person lie.
 
@@ -70,17 +75,18 @@ def placed(
     for row in (ROW_32, ROW_64):
         maps, person = detail[row], detail.get(PERSON)
         regions = _regions(maps) if marks is None else marks[:, None, None]
-        gate = weights[f"gate.{row}"].to(maps.dtype)[:, :, None, None]
-        maps = maps * gate + per_pixel(regions[None] - 0.5, weights[f"place.{row}"])
+        sources = {"place": regions[None] - 0.5}
         room = 1 - 0.85 * oval(maps, 0.55, 0.72, soft=0.5) if marks is None else 1
         if person is not None:
             person = resize(person, maps.shape[-1])
-            maps = maps + per_pixel(person - 0.5, weights[f"figure.{row}"])
-            room = room * (1 - 0.4 * person)
+            sources["figure"], room = person - 0.5, room * (1 - 0.4 * person)
         if "weave" in weights and row == ROW_64:  # on the coarser map it would make spots
-            weave = repeated(weights["weave"], *maps.shape[2:])
-            maps = maps + per_pixel(weave * room, weights[f"thread.{row}"])
-        result[row] = maps
+            sources["thread"] = repeated(weights["weave"], *maps.shape[2:]) * room
+        batch, _, height, width = maps.shape
+        marked = torch.cat([one.expand(batch, -1, height, width) for one in sources.values()], 1)
+        strengths = torch.cat([weights[f"{kind}.{row}"] for kind in sources], 2)
+        gate = weights[f"gate.{row}"].to(maps.dtype)[:, :, None, None]
+        result[row] = half.of(maps) * gate + per_pixel(half.of(marked), strengths)
     return result
 
 

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from polystyle.model import controls, manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.code_styles import StyleWeights, draw_codes
-from polystyle.model.networks.detail_encoder import margin_at
+from polystyle.model.networks.detail_encoder import ROW_32, margin_at
+from polystyle.model.networks.generator import Canvas
 from polystyle.model.prior import PriorCard
 from polystyle.model.styles import draw_styled
 
@@ -44,11 +45,23 @@ class Stylizer(nn.Module):
             return self.backbone.encode(pictures, margin_at(self.backbone.size))
         return self.backbone.encoder(pictures), {}
 
-    def draw(self, w_plus: Tensor, detail: Mapping[int, Tensor], style_weights: Tensor) -> Tensor:
+    def groundwork(self, w_plus: Tensor) -> Canvas | None:
+        """The part of a drawing that is the same in every style, for `draw` to start from."""
+        generator = self.backbone.generator
+        return generator.draw(generator.to_s(w_plus), stop=ROW_32) if self.uses_detail else None
+
+    def draw(
+        self,
+        w_plus: Tensor,
+        detail: Mapping[int, Tensor],
+        style_weights: Tensor,
+        start: Canvas | None = None,
+    ) -> Tensor:
         """Encoded pictures and rows of the bank [B, P], to pictures clamped to -1..1."""
         generator, weights = self.backbone.generator, self.named(style_weights)
         if self.uses_detail:
-            return draw_styled(generator, weights, generator.to_s(w_plus), detail).clamp(-1, 1)
+            s = generator.to_s(w_plus)
+            return draw_styled(generator, weights, s, detail, start=start).clamp(-1, 1)
         return draw_codes(generator, weights, generator.per_layer(w_plus)).clamp(-1, 1)
 
     @property

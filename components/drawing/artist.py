@@ -56,6 +56,7 @@ class Portrait:
             )
         w_plus, detail = stylizer.encode(self.face)
         self.w_plus = w_plus + edit
+        self.groundwork = stylizer.groundwork(self.w_plus)
         self.detail = controls.fade(detail, self.controls["likeness"])
 
     @cached_property
@@ -69,7 +70,7 @@ class Portrait:
     def draw(self, style: Style) -> Tensor:
         """[1, 3, side, side] in -1..1. For a whole picture, the side may exceed the prior's."""
         stylizer, options = self.stylizer, self.options
-        drawn = stylizer.draw(self.w_plus, self.detail, style.weights)
+        drawn = stylizer.draw(self.w_plus, self.detail, style.weights, self.groundwork)
         if self.photo.shape != self.face.shape:
             finer = larger.draw_larger(
                 stylizer,

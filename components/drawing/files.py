@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from polystyle.components.drawing import clips, films, stills
+from polystyle.components.drawing import clips, stills
 from polystyle.components.drawing.choices import Options, styles_named
 from polystyle.components.support import model_folders, pictures
 from polystyle.components.support.framing import Framer
@@ -26,6 +26,8 @@ class Commission:
         """One style at a time, as a large picture's drawings would not all fit in memory."""
         stylizer, framer, folder = self.stylizer, self.framer, source.name
         if clip := clips.open_clip(source.path):
+            from polystyle.components.drawing import films  # SciPy's filters take a second
+
             film = films.Film(stylizer, framer, clip, self.options, self.min_size)
             for style in self.styles:
                 yield {f"{folder}/{style.stem}{clip.suffix}": film.draw(style)}

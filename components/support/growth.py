@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from polystyle.components.support import checksums, crew
+from polystyle.components.support import checksums, crew, side_by_side
 from polystyle.components.support.progress import reporting
 from polystyle.components.support.training_job import Job
 from polystyle.model.errors import LossNotFinite
@@ -35,10 +35,14 @@ def train(
     _drop_abandoned(checkpoints, checkpoint)
     try:
         with (
+            nullcontext(1) if elders else side_by_side.threads_shared_out(job) as hands,
             nullcontext(ALONE) if elders else crew.sharing(job, processes) as team,
             reporting(f"training {len(names)} style{'s' * (len(names) > 1)}") as show,
         ):
-            prior, trained = job.train(team, device, show, checkpoint, elders)
+            if hands > 1 and team is ALONE:
+                prior, trained = side_by_side.train(job, hands, show, checkpoint)
+            else:
+                prior, trained = job.train(team, device, show, checkpoint, elders)
     except LossNotFinite:
         for file in checkpoints.glob(f"{checkpoint.stem}*.checkpoint"):
             file.unlink()

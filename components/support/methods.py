@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from polystyle.model import masks
 from polystyle.model.errors import UsageError
-from polystyle.model.finetune.recipe import RECIPES
+from polystyle.model.finetune.recipe import FAST, FROM_SCRATCH, RECIPES
 from polystyle.model.prior import PriorCard
 
 if TYPE_CHECKING:
@@ -22,9 +22,11 @@ USUAL_MASK = "m1"
 METHODS = ("multistyle", "jojogan", "mind-the-gap", "oneshot-clip")
 
 
-def values_of(recipe: str) -> dict[str, Any]:
-    """All that naming a recipe brings with it."""
-    own = {f"finetune.{key}": value for key, value in asdict(RECIPES[recipe]).items()}
+def values_of(recipe: str, head_start: bool = True) -> dict[str, Any]:
+    """All that naming a recipe brings with it, on a prior with or without a head start."""
+    chosen = FAST if recipe == "fast" else RECIPES[recipe]
+    values = asdict(chosen) | (FROM_SCRATCH if chosen.detail and not head_start else {})
+    own = {f"finetune.{key}": value for key, value in values.items()}
     return (
         own | {"mix.mask": USUAL_MASK, "invert.method": "encoder"} | _BEFORE_TUNING.get(recipe, {})
     )
@@ -38,6 +40,10 @@ def with_method(
         return dict(values)
     if method not in METHODS:
         raise UsageError(f"There is no method '{method}'. Choose from {', '.join(METHODS)}.")
+    if preset == "fast" and method != "multistyle":
+        raise UsageError(
+            f"--preset fast hurries the paper's recipe, not {method}. Give one of the two."
+        )
     as_in_paper = method == "jojogan" and preset == "paper"
     recipe = values.get("finetune.recipe", "jojogan-paper" if as_in_paper else method)
     if not str(recipe).startswith(
@@ -56,6 +62,11 @@ def unhonoured(settings: "Settings", card: PriorCard) -> Iterator[str]:
         yield (
             f"finetune.recipe 'likeness' needs a detail encoder, which the prior {card.name} lacks. "
             "Add --preset paper."
+        )
+    elif recipe.detail and not (recipe.generator_rate or card.has_head_start):
+        yield (
+            f"finetune.generator_rate = 0 needs a head start, which the prior {card.name} lacks. Set "
+            f"{' and '.join(f'finetune.{key} = {value}' for key, value in FROM_SCRATCH.items())}."
         )
     if recipe.identity_weight and not card.faces:
         yield f"finetune.identity_weight compares faces, and the prior {card.name} draws none."

@@ -118,7 +118,8 @@ class Settings(Section):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": values_of("paper"),
-    "quick": {"finetune.steps": 100, "library.steps": 60, "invert.steps": 100},
+    "fast": values_of("fast"),
+    "quick": {"finetune.steps": 60, "library.steps": 60, "invert.steps": 100},
 }
 
 
@@ -134,12 +135,14 @@ def resolve(
     card = priors.describe(find_prior(prior))
 
     usual = "likeness" if card.has_detail else "paper"
-    for layer in [{"finetune.recipe": usual}, *layers]:
+    chosen |= values_of(usual, card.has_head_start)
+    for layer in layers:
         now = chosen["finetune.recipe"]
         if (recipe := layer.get("finetune.recipe", now)) == "multistyle":
             recipe = now if now in ("paper", "likeness") else usual
         if recipe != now and recipe in list(RECIPES):
-            chosen |= values_of(recipe) | (PRESETS["quick"] if preset == "quick" else {})
+            chosen |= values_of(recipe, card.has_head_start)
+            chosen |= PRESETS["quick"] if preset == "quick" else {}
         chosen |= {**layer, "finetune.recipe": recipe}
     settings = _validated(chosen)
     if faults := list(unhonoured(settings, card)):
@@ -152,7 +155,7 @@ def layers_of(
 ) -> list[Mapping[str, Any]]:
     """What each of the three says, by dotted key. An unknown key is refused."""
     if preset is not None and preset not in PRESETS:
-        raise UsageError(f"There is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
+        raise UsageError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
     layers = [
         _read_config(config) if config else {},
         PRESETS[preset] if preset else {},

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from polystyle.model.faces.frame import Frame
 
@@ -69,6 +68,7 @@ def _extend(
         for count, (near, far) in zip(pixels.shape[:2], padding[:2], strict=True)
     )
     outside = np.maximum(down[:, None], across)[..., None]  # 0 at the picture's edge, 1 at the rim
-    pixels += (gaussian_filter(pixels, (sigma, sigma, 0)) - pixels) * np.clip(3 * outside + 1, 0, 1)
+    blurred = cv2.GaussianBlur(pixels, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)
+    pixels += (blurred - pixels) * np.clip(3 * outside + 1, 0, 1)
     pixels += (np.median(pixels, axis=(0, 1)) - pixels) * np.clip(outside, 0, 1)
     return Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8))

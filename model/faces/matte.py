@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -46,6 +45,8 @@ def outline(logits: Tensor, face: Tensor) -> Tensor:
 
 def _in_one_piece(person: Tensor) -> Tensor:
     """Without holes, and without whatever does not touch the face."""
+    from scipy import ndimage  # slow to import, and a plain drawing does without it
+
     pieces, _ = ndimage.label(ndimage.binary_fill_holes(person[0, 0].cpu().numpy() > 0.5))
     own = pieces == pieces[WORKING_SIZE // 2, WORKING_SIZE // 2]
     bounds = np.stack([ndimage.minimum_filter(own, 5), ndimage.maximum_filter(own, 5)])

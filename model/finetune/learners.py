@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.backbone import Backbone
 from polystyle.model.code_styles import StyleWeights
 from polystyle.model.colour import Moments, colour_moments
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
-from polystyle.model.networks.generator import picture_of
+from polystyle.model.networks.generator import Generator, picture_of
 from polystyle.model.networks.layers import SLOPE
 from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.styles import glaze, placed, styled_rows
@@ -21,8 +20,9 @@ THREADS, WIDEST_STROKE = 8, 5  # of a weave: its channels, and in cells the most
 
 
 def _channel_moments(maps: Tensor) -> Moments:
-    spread = maps.var((2, 3)).mean(0).sqrt()
-    return Moments(maps.mean((0, 2, 3)), spread + 0.05 * spread.mean())
+    means = maps.mean((2, 3), keepdim=True)
+    spread = (maps - means).square().mean((0, 2, 3)).sqrt()
+    return Moments(means.mean((0, 2, 3)), spread + 0.05 * spread.mean())
 
 
 def _affine(colours: Moments) -> Tensor:
@@ -31,22 +31,17 @@ def _affine(colours: Moments) -> Tensor:
     return torch.cat([torch.cat([colours.spread, colours.mean[:, None]], 1), one])
 
 
-def recoloured(picture: Tensor, reference: Tensor) -> Tensor:
-    """With the mean and covariance of the reference's colours."""
-    own, wanted = colour_moments(picture, floor=0.02), colour_moments(reference, floor=0.004)
-    colours = picture.permute(0, 2, 3, 1) - own.mean
-    return (colours @ (wanted.spread @ own.spread.inverse()).T + wanted.mean).permute(0, 3, 1, 2)
-
-
 class Typical:
     """What the layers above the detail path usually hold on some faces, plain or in an elder style."""
 
     @torch.no_grad()
     def __init__(
-        self, backbone: Backbone, faces: Tensor, elder: StyleWeights | None = None
+        self,
+        generator: Generator,
+        w_plus: Tensor,
+        detail: dict[int, Tensor],
+        elder: StyleWeights | None = None,
     ) -> None:
-        generator = backbone.generator
-        w_plus, detail = backbone.encode(faces)
         s = generator.to_s(w_plus)
         self.s = {row: s[row].mean(0) for row in range(ROW_32, len(s))}
         self.detail = {row: _channel_moments(detail[row]) for row in (ROW_32, ROW_64)}
@@ -54,7 +49,6 @@ class Typical:
         if elder:
             (s, adapters), detail = styled_rows(elder, s), placed(elder, detail)
         else:
-            detail.pop(PERSON, None)
             s[ROW_32:] = [mean.lerp(s[row], OWN_COLOURS) for row, mean in self.s.items()]
         self.conv_outputs: dict[int, Moments] = {}  # before the activation
         self.rgb_inputs: dict[int, Moments] = {}

@@ -30,7 +30,7 @@ class PairedLoss:
     def __call__(
         self, drawn: Tensor, wanted: Wanted, for_context: Tensor | None = None
     ) -> dict[str, Tensor]:
-        """The weighted terms, for a picture [1, 3, size, size] in -1..1."""
+        """The weighted terms, for a picture [1, 3, H, W] in -1..1, or a part of one."""
         found = stages_of(self.task.prior.discriminator, drawn)
         terms = stage_terms(found, wanted.stages, relative=self.recipe.detail)
         losses = {"discriminator": self.recipe.discriminator_weight * terms.mean()}
@@ -56,8 +56,9 @@ class PairedLoss:
     def _features(self, picture: Tensor) -> list[Tensor]:
         if not self.recipe.contextual_weight:
             return []
-        size = min(self.recipe.contextual_size, picture.shape[-1])
-        return self.task.vgg(F.interpolate(picture, size, mode="area"), ["relu3_1"])
+        scale = min(1, self.recipe.contextual_size / self.task.prior.backbone.size)
+        shape = [round(scale * side) for side in picture.shape[2:]]
+        return self.task.vgg(F.interpolate(picture, shape, mode="area"), ["relu3_1"])
 
 
 def stages_of(discriminator: Discriminator, picture: Tensor) -> list[Tensor]:
@@ -74,7 +75,9 @@ def stage_terms(found: list[Tensor], wanted: list[Tensor], relative: bool = Fals
     """
     terms = []
     for own, theirs in zip(found, wanted, strict=True):
-        term = (own - theirs).abs().mean(dtype=torch.float32)
+        gaps = (own - theirs).permute(0, 2, 3, 1).flatten().float()
+        with torch.autocast(gaps.device.type, enabled=False):
+            term = gaps @ gaps.detach().sign() / len(gaps)  # its gradient takes one pass, not three
         if relative:
             term = term / ((theirs - theirs.mean((2, 3), keepdim=True)).abs().mean() + 1e-3)
         terms.append(term)

@@ -6,12 +6,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from polystyle.model.backbone import Backbone
 from polystyle.model.finetune.learners import Learner
 from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.unpaired import Look
-from polystyle.model.networks.detail_encoder import ROW_32
-from polystyle.model.networks.generator import Generator
-from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.optimizers import Muon, Optimizers
 
 PROBE_RATE = 0.015
@@ -32,10 +30,8 @@ VECTOR_SHARES = {
 }
 
 
-def build_optimizers(
-    generator: Generator, learners: Sequence[Learner], recipe: Recipe, frozen: bool
-) -> Optimizers:
-    """Unless `frozen`, unfreezes the generator's convolutions above the detail path."""
+def build_optimizers(backbone: Backbone, learners: Sequence[Learner], recipe: Recipe) -> Optimizers:
+    """With a generator rate, unfreezes the generator's convolutions above the detail path."""
     kinds: dict[str, list[Tensor]] = defaultdict(list)
     for learner in learners:
         for key, value in learner.free.items():
@@ -43,10 +39,9 @@ def build_optimizers(
     stns = {"params": kinds["stn"], "lr": recipe.stn_rate}
 
     matrices = [{"params": kinds["mix"], "lr": MIX_SHARE * recipe.adapter_rate}]
-    for layer in generator.layers[ROW_32:]:
-        if isinstance(layer, StyledConv) and not frozen:
-            rate = recipe.generator_rate * float(layer.conv.weight.detach().std())
-            matrices.append({"params": [layer.conv.weight.requires_grad_()], "lr": rate})
+    for weight in backbone.styled_convolutions().values() if recipe.generator_rate else ():
+        rate = recipe.generator_rate * float(weight.detach().std())
+        matrices.append({"params": [weight.requires_grad_()], "lr": rate})
     vectors = [
         {"params": kinds[k], "lr": share * recipe.adapter_rate}
         for k, share in VECTOR_SHARES.items()

@@ -7,12 +7,13 @@ RecipeName = Literal[
     "likeness", "paper", "jojogan", "jojogan-paper", "mind-the-gap", "oneshot-clip"
 ]
 _AT_LEAST_ONE = ("steps", "paired_every")
+_HIGHEST = {"momentum": 0.99, "fall": 1, "window": 1}
 _SHARED = ("likeness", "paper")  # the recipes with one generator for all styles
 _PAIRED = (*_SHARED, "jojogan", "jojogan-paper")
 # The recipes that can honour a setting. One that is not listed applies to all.
 _HONOURED_BY = {
     **dict.fromkeys(("styles_per_update", "stn_rate"), _SHARED),
-    **dict.fromkeys(("space", "stn_start"), ("paper",)),
+    **dict.fromkeys(("space", "stn_start", "window", "momentum", "fall"), ("paper",)),
     **dict.fromkeys(("discriminator_weight", "contextual_weight", "contextual_size"), _PAIRED),
     "identity_weight": _PAIRED,
     "contextual_on": _PAIRED[1:],
@@ -37,6 +38,9 @@ class Recipe:
     generator_rate: float = 0.002
     stn_rate: float = 1e-5
     adapter_rate: float = 0.0
+    momentum: float = 0.0
+    fall: float = 0.0
+    window: float = 1.0
     paired_every: int = 1
     discriminator_weight: float = 1.0
     contextual_weight: float = 0.005
@@ -60,6 +64,9 @@ class Recipe:
                 raise ValueError(
                     f"{name} = {value}: only the {' or '.join(able)} recipe can use it, not {self.recipe}"
                 )
+        for name, highest in _HIGHEST.items():
+            if (value := getattr(self, name)) > highest:
+                raise ValueError(f"{name} = {value}: it must be at most {highest}")
         if not 32 <= self.contextual_size <= 256:
             raise ValueError(f"contextual_size = {self.contextual_size}: it must be from 32 to 256")
 
@@ -67,6 +74,11 @@ class Recipe:
     def detail(self) -> bool:
         """Whether the detail path is on, and other faces are practised on."""
         return self.recipe == "likeness"
+
+    @property
+    def independent(self) -> bool:
+        """Whether the generator is frozen, so that no style's result depends on the others."""
+        return self.detail and not self.generator_rate
 
     @property
     def separate(self) -> bool:
@@ -83,9 +95,9 @@ RECIPES = {
     "paper": Recipe(),
     "likeness": Recipe(
         recipe="likeness",
-        steps=280,
+        steps=90,
         styles_per_update=3,
-        generator_rate=0.015,
+        generator_rate=0.0,
         stn_rate=2e-4,
         adapter_rate=0.07,
         paired_every=6,
@@ -103,3 +115,16 @@ RECIPES = {
     "mind-the-gap": Recipe("mind-the-gap", steps=600, generator_rate=0.0016),
     "oneshot-clip": Recipe("oneshot-clip", steps=2000, generator_rate=0.0016),
 }
+# What `likeness` needs on a prior with no head start.
+FROM_SCRATCH = {"steps": 300, "generator_rate": 0.015}
+# The paper's recipe, hurried.
+FAST = Recipe(
+    steps=400,
+    generator_rate=0.004,
+    stn_rate=1e-4,
+    momentum=0.5,
+    fall=0.6,
+    window=0.5,
+    contextual_size=128,
+    precision="auto",
+)

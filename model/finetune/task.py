@@ -34,9 +34,10 @@ class References:
         own = self.of(style)
         return own[int(torch.randint(len(own), ()))]
 
-    def only(self, style: int) -> "References":
-        own = self.of(style)
-        return References(self.pixels[own], [0] * len(own), self.mixing.only(own))
+    def only(self, styles: range) -> "References":
+        own = [picture for picture, owner in enumerate(self.owners) if owner in styles]
+        owners = [styles.index(self.owners[picture]) for picture in own]
+        return References(self.pixels[own], owners, self.mixing.only(own))
 
     def signed(self, *pictures: int) -> Tensor:
         """In -1..1, on the device that trains."""

@@ -53,7 +53,7 @@ class GradientSum:
         for index, parameter in enumerate(self.parameters):
             if (gradient := parameter.grad) is not None:
                 earlier = self.sums.get(index)
-                self.sums[index] = gradient.double() if earlier is None else earlier.add_(gradient)
+                self.sums[index] = gradient if earlier is None else earlier.double().add_(gradient)
                 parameter.grad = None
 
     def hand_back(self) -> None:
@@ -61,7 +61,7 @@ class GradientSum:
         if self.team.size > 1:
             used = sorted({index for own in self.team.gather(list(self.sums)) for index in own})
             zeros = {i: torch.zeros_like(self.parameters[i], dtype=torch.float64) for i in used}
-            flat = torch.cat([self.sums.get(index, zeros[index]).flatten() for index in used])
+            flat = torch.cat([self.sums.get(i, zeros[i]).double().flatten() for i in used])
             dist.all_reduce(flat)
             parts = flat.split([self.parameters[index].numel() for index in used])
             self.sums = dict(zip(used, parts, strict=True))

@@ -50,7 +50,7 @@ def to_float16(model: onnx.ModelProto) -> None:
         node.output[0] = _twin(result)
         nodes += [node, helper.make_node("Cast", [_twin(result)], [result], to=FLOAT)]
         halves.add(result)
-        if node.op_type != "MatMul" or shapes[result][-1].dim_value != COLOURS:
+        if node.op_type != "MatMul" or shapes[result][-2].dim_value != COLOURS:
             maps.add(result)
 
     needed, kept = {output.name for output in graph.output}, []

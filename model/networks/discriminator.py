@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from polystyle.model.networks.layers import GAIN, SLOPE, Bias, Blur, EqualLinear
+from polystyle.model.networks.strided import conv_down
+from polystyle.model.networks.winograd import conv3x3
 
 
 class Weight(nn.Module):
@@ -26,15 +28,18 @@ class ConvLayer(nn.Sequential):
         blur = [Blur(padding=1 + kernel // 2)] if down else []
         super().__init__(*blur, Weight(inputs, outputs, kernel), *([Bias(outputs)] * activate))
         self.down, self.activate = down, activate
-        self.scale, self.padding = 1 / math.sqrt(inputs * kernel**2), 0 if down else kernel // 2
+        self.scale, self.kernel = 1 / math.sqrt(inputs * kernel**2), kernel
 
     def forward(self, x: Tensor, gain: float = 1) -> Tensor:
-        if self.down:
-            x = self[0](x)
+        if isinstance(blur := self[0], Blur):
+            x = blur.halving(x) if self.kernel == 1 else blur(x)
         gain *= GAIN if self.activate else 1
         weight = self[int(self.down)].get_parameter("weight") * (self.scale * gain)
         bias = self[-1].get_parameter("bias") * gain if self.activate else None
-        x = F.conv2d(x, weight, bias, stride=1 + self.down, padding=self.padding)
+        if self.kernel == 1:
+            x = F.conv2d(x, weight, bias)
+        else:
+            x = conv_down(x, weight, bias) if self.down else conv3x3(x, weight, bias)
         return F.leaky_relu_(x, SLOPE) if self.activate else x
 
 
@@ -46,7 +51,7 @@ class DownBlock(nn.Module):
         self.skip = ConvLayer(inputs, outputs, 1, down=True, activate=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.conv2(self.conv1(x), 1 / GAIN) + self.skip(x, 1 / GAIN)
+        return self.skip(x, 1 / GAIN).add_(self.conv2(self.conv1(x), 1 / GAIN))
 
 
 class Discriminator(nn.Module):

@@ -51,6 +51,20 @@ class _Filter(torch.autograd.Function):
         return _Filter.apply(grad, ctx.kernel, 3 - ctx.padding), None, None
 
 
+class _Halving(torch.autograd.Function):
+    """The same filter at every second pixel."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, kernel: Tensor) -> Tensor:
+        ctx.weight = kernel.to(x.dtype).expand(x.shape[1], 1, 4, 4)
+        ctx.odd = [side % 2 for side in x.shape[2:]]
+        return F.conv2d(x, ctx.weight, stride=2, padding=1, groups=x.shape[1])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return F.conv_transpose2d(grad, ctx.weight, None, 2, 1, ctx.odd, grad.shape[1]), None
+
+
 def _depthwise(x: Tensor, kernel: Tensor, padding: int) -> Tensor:
     weight = kernel.to(x.dtype).expand(x.shape[1], 1, 4, 4)
     return F.conv2d(x, weight, padding=padding, groups=x.shape[1])
@@ -70,6 +84,9 @@ class Blur(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         blur = _Filter.apply if x.requires_grad else _depthwise
         return blur(x, self.kernel, self.padding)
+
+    def halving(self, x: Tensor) -> Tensor:
+        return _Halving.apply(x, self.kernel)
 
 
 class Upsample(Blur):

@@ -1,13 +1,15 @@
 """The generator's style-modulated layers."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from polystyle.model.networks.layers import GAIN, SLOPE, Bias, Blur, EqualLinear, Upsample
+from polystyle.model.networks.strided import conv_up
+from polystyle.model.networks.winograd import conv3x3
 
 FLAT = 1e-2
 
@@ -35,8 +37,8 @@ class ModulatedConv(nn.Module):
 
     def forward(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.blur is None:
-            return F.conv2d(x, weight, padding=1)
-        return self.blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2))
+            return conv3x3(x, weight)
+        return self.blur(conv_up(x, weight.transpose(0, 1)))
 
 
 class NoiseStrength(nn.Module):
@@ -69,7 +71,7 @@ class StyledConv(nn.Module):
                 s, demodulate = s / peak, demodulate * peak
             mix = None if adapter is None else adapter.mix * demodulate[:, None]
             # With one style it is cheaper to scale the weights than the feature maps.
-            if alone := not torch.compiler.is_compiling() and len(s) == 1:
+            if alone := _alone(s):
                 rows = (weight * s[:, :, None, None]).flatten(1)
                 weight = (rows * demodulate.T if mix is None else mix[0] @ rows).view_as(weight)
 
@@ -85,10 +87,33 @@ class StyledConv(nn.Module):
             x, grain, shift = _normalize(x, adapter.gain, alone), adapter.grain, adapter.shift
         if noise is None:
             noise = torch.randn_like(x[:, :1], dtype=torch.float32)
-        # Noise and bias as one product, [B, HW, 2] @ [B, 2, out]: one pass each way over the map.
-        sources = torch.cat([noise, torch.ones_like(noise)], 1)
-        strengths = torch.stack(torch.broadcast_tensors(grain, shift), 2)
-        return F.leaky_relu_(x + per_pixel(sources, strengths), SLOPE)
+        if alone and x.is_contiguous(memory_format=torch.channels_last):
+            return _Finish.apply(x, noise, torch.cat(torch.broadcast_tensors(grain, shift)))
+        grain, shift = (one.to(x.dtype)[:, :, None, None] for one in (grain, shift))
+        return F.leaky_relu_(x + (shift + grain * noise.to(x.dtype)), SLOPE)
+
+
+class _Finish(torch.autograd.Function):
+    """Noise, bias and the activation for one picture, in place: two passes each way over the map."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, noise: Tensor, strengths: Tensor) -> Tensor:
+        """`strengths` [2, C] are the noise's and the bias."""
+        sources = F.pad(noise.reshape(-1, 1), (0, 1), value=1).to(x.dtype)
+        x.permute(0, 2, 3, 1).view(-1, x.shape[1]).addmm_(sources, strengths.to(x.dtype))
+        ctx.mark_dirty(x)
+        ctx.save_for_backward(F.leaky_relu_(x, SLOPE), sources)
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor]:
+        result, sources = ctx.saved_tensors
+        grad = torch.ops.aten.leaky_relu_backward(grad, result, SLOPE, True)
+        return grad, None, sources.T @ grad.permute(0, 2, 3, 1).flatten(0, 2)
+
+
+def _alone(batch: Tensor) -> bool:
+    return not torch.compiler.is_compiling() and len(batch) == 1
 
 
 def _normalize(x: Tensor, gain: Tensor, alone: bool) -> Tensor:
@@ -117,5 +142,9 @@ class ToRGB(nn.Module):
 
 def per_pixel(x: Tensor, matrices: Tensor) -> Tensor:
     """[B, in, H, W] times [B, out, in] at each pixel; copies nothing when channels come last."""
+    if torch.compiler.is_exporting():  # in an ONNX graph they come first
+        return (matrices @ x.flatten(2)).unflatten(2, x.shape[2:])
+    if _alone(x) and _alone(matrices):  # as a batch, the gradient would come back in a slow layout
+        return F.linear(x.permute(0, 2, 3, 1), matrices[0]).permute(0, 3, 1, 2)
     pixels = x.permute(0, 2, 3, 1).flatten(1, 2) @ matrices.mT  # [B, HW, out]
     return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)

@@ -8,6 +8,8 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from polystyle.model.networks.winograd import conv3x3
+
 # The two networks agree this far. Each entry: torchvision's index, inputs, outputs.
 LAYERS = {
     "relu1_1": (0, 3, 64),
@@ -52,7 +54,13 @@ class Vgg(nn.Module):
         for name, conv in zip(LAYERS, self.features.values(), strict=True):
             if len(found) == len(taps):
                 break
-            x = conv(F.max_pool2d(x, 2) if name in ("relu2_1", "relu3_1") else x).relu_()
+            x = conv3x3(x, conv.get_parameter("weight"), conv.get_parameter("bias"))
+            # The activation commutes with the pooling, which leaves it a quarter of the work.
+            pooled = name in ("relu1_2", "relu2_2")
+            if name in taps or not pooled:
+                x = x.relu_()
             if name in taps:
                 found.append(x)
+            if pooled and len(found) < len(taps):
+                x = F.max_pool2d(x, 2).relu()
         return found

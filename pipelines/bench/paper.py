@@ -12,7 +12,6 @@ from polystyle.components.bench import drawings, results, runs, tables
 from polystyle.components.bench.results import SCORED_STYLES, Result, Sample
 from polystyle.components.support import checksums, pictures, versions
 from polystyle.components.support.labels import stand_in_note
-from polystyle.components.support.methods import values_of
 from polystyle.components.support.outputs import OutputFolder, output_folder
 from polystyle.components.support.plans import Request
 from polystyle.components.support.settings import Settings, layers_of, resolve
@@ -93,7 +92,7 @@ class Bench:
                     "The restyle row needs --restyle: the prior, imported with a ReStyle encoder."
                 )
             own["prior"] = self.restyle
-        return resolve(values={**values_of(recipe.recipe), **own, **kind.values})
+        return resolve(values={"finetune.recipe": recipe.recipe, **own, **kind.values})
 
     def _place(self, row: Row) -> Path:
         return self.out / results.ROWS / row.name

@@ -1,13 +1,16 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 import torch
 
-from polystyle.model import hardware, prior, units
+from polystyle.model import hardware, prior
+from polystyle.model.code_styles import draw_codes
 from polystyle.model.faces.matte import with_figure
-from polystyle.model.finetune import progress
+from polystyle.model.finetune import head_start, progress
 from polystyle.model.finetune.loop import train_styles
+from polystyle.model.finetune.paired import PairedLoss
 from polystyle.model.finetune.probes import Probes
+from polystyle.model.finetune.recipe import FAST
 from polystyle.model.pixels import to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import records
@@ -25,10 +28,10 @@ def train(references, recipe, device="cpu", checkpoint=None, report=lambda *_: N
 
 
 def changed_weights(stylizer):
-    untrained = with_figure(prior.load("mini")).backbone.to(stylizer.bank.device)
+    mini = with_figure(prior.load("mini")).to(stylizer.bank.device)
     if stylizer.uses_detail:
-        units.without_levers(untrained.generator)
-    before = untrained.cpu().state_dict()
+        head_start.begin(mini)
+    before = mini.backbone.cpu().state_dict()
     return {
         key
         for key, value in stylizer.backbone.state_dict().items()
@@ -61,12 +64,25 @@ def test_likeness_learns_and_touches_only_layers_above_the_detail_path(
 ):
     if precision == "bfloat16" and not hardware.has_fast_bfloat16(torch.device(device)):
         pytest.skip("needs hardware with bfloat16")
-    stylizer, history = train(references, "likeness", device, steps=32, precision=precision)
+    changes = {"steps": 32, "precision": precision, "generator_rate": 0.015}
+    stylizer, history = train(references, "likeness", device, **changes)
     first, last = (sum(step["texture"] for step in part) for part in (history[:4], history[-4:]))
     assert last < 0.9 * first
     assert changed_weights(stylizer) == {
         f"generator.convs.{index}.conv.weight" for index in range(6, 12)
     }
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_fast_preset_learns_sooner_than_the_papers_recipe(references, device):
+    changes = {k: v for k, v in asdict(FAST).items() if k not in ("recipe", "steps")}
+    task, found = task_for(references, "paper", device, contextual_weight=0), []
+    for own in (changes, {"contextual_weight": 0}):
+        stylizer, _ = train(references, "paper", device, **own, steps=12)
+        loss, code = PairedLoss(task), task.references.mixing.code(0, 0)
+        drawn = draw_codes(stylizer.backbone.generator, stylizer.named(stylizer.bank[:1]), code)
+        found.append(loss(drawn, loss.kept(0))["discriminator"])
+    assert found[0] < found[1]
 
 
 @pytest.mark.parametrize("device", DEVICES)

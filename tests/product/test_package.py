@@ -53,7 +53,7 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     packed = {Path(name).name for name in zipfile.ZipFile(wheel).namelist()}
     code = (
         file
-        for part in ("model", "components", "pipelines", "src")
+        for part in ("model", "components", "pipelines", "src", "benchmarks/speed")
         for file in (source / part).rglob("*.py")
     )
     assert packed >= {file.name for file in code}

@@ -5,12 +5,13 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 
-from polystyle.model.code_styles import draw_codes
+from polystyle.model.code_styles import draw_codes, multistyle_rows
 from polystyle.model.finetune.paired import PairedLoss, identity_distance
 from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.task import Method, Task, stacked
 from polystyle.model.networks.generator import Generator
-from polystyle.model.optimizers import Optimizers
+from polystyle.model.optimizers import Optimizers, warm_then_fall
+from polystyle.model.windows import Window
 
 LONE_STN_RATE = 1e-4  # with the generator frozen, an STN has all the work to do
 
@@ -33,7 +34,8 @@ class Multistyle(Method):
             {"params": self.tuned, "lr": self.recipe.generator_rate},
             {"params": stns, "lr": self.recipe.stn_rate if self.tuned else LONE_STN_RATE},
         ]
-        self.optimizers = {"descent": Optimizers(torch.optim.Adam(groups, betas=(0.0, 0.99)))}
+        adam = torch.optim.Adam(groups, betas=(self.recipe.momentum, 0.99), fused=True)
+        self.optimizers = {"descent": Optimizers(adam)}
 
     def _start(self) -> dict[str, Tensor]:
         return new_stn(self.generator, self.recipe)
@@ -51,16 +53,27 @@ class Multistyle(Method):
             return draw_codes(self.generator, self.stns[style], codes, fresh_noise=True)
 
         picture, on_stranger = self.references.any_of(style), self.recipe.contextual_on == "random"
-        drawn, wanted = draw(self.references.mixing.code(picture, step)), self.paired.kept(picture)
+        code = self.references.mixing.code(picture, step)
+        if window := Window.at_random(self.recipe.window, self.backbone.size):
+            s = multistyle_rows(self.generator, self.stns[style], code)
+            drawn = window.draw(self.generator, s)
+            wanted = self.paired.wanted(window.of(self.references.signed(picture)))
+        else:
+            drawn, wanted = draw(code), self.paired.kept(picture)
         if not (on_stranger or self.original):
             return self.paired(drawn, wanted)
         w_plus = self.generator.random_codes(1)
         stranger = draw(self.generator.per_layer(w_plus))
-        losses = self.paired(drawn, wanted, stranger if on_stranger else None)
+        seen = window.of(stranger) if window else stranger
+        losses = self.paired(drawn, wanted, seen if on_stranger else None)
         if self.original and self.task.arcface:
             distance = identity_distance(self.task.arcface, stranger, self.original(w_plus))
             losses["identity"] = self.recipe.identity_weight * distance
         return losses
+
+    def update(self, step: int) -> None:
+        steps, fall = self.recipe.steps, self.recipe.fall
+        self.optimizers["descent"].step(warm_then_fall(step, steps, fall) if fall else 1)
 
     def learned(self) -> dict[str, Tensor]:
         return stacked(self.stns)

@@ -8,7 +8,7 @@ import typer
 from polystyle.cli import options
 from polystyle.cli.tables import print_table
 
-app = typer.Typer(no_args_is_help=True, help="Rerun the paper's experiments.")
+app = typer.Typer(no_args_is_help=True, help="Rerun the paper's experiments, and measure speed.")
 
 
 @app.command(cls=options.SpreadingCommand)
@@ -65,6 +65,50 @@ def paper(
     if faults:
         typer.echo("\n".join(["", "Left out:", *(f"  {line}" for line in faults)]), err=True)
         raise typer.Exit(1)
+
+
+@app.command(cls=options.SpreadingCommand)
+def speed(
+    out: Annotated[Path, typer.Option(help="The JSON file for the figures.", show_default=False)],
+    quick: Annotated[bool, typer.Option("--quick", help="Small sizes, for five minutes.")] = False,
+    styles: Annotated[
+        list[str] | None, typer.Option(help="The styles. Without it, the bundled four, varied.")
+    ] = None,
+    more: Annotated[
+        list[str] | None, typer.Option(help="Further styles, for the parts that train many.")
+    ] = None,
+    inputs: Annotated[
+        list[str] | None, typer.Option(help="Pictures to draw. Without it, the bundled faces.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Only this part: step, default, fast, drawing, scale, many or forty."),
+    ] = None,
+    size: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=N", help="One size, such as compared=3.")
+    ] = None,
+    skip_bad: options.SkipBad = False,
+    aligned: options.Aligned = False,
+    device: options.Device = None,
+) -> None:
+    """Measure time and memory beside JoJoGAN's way of computing. In full it takes hours.
+
+    Example: polystyle bench speed --quick --out speed.json
+    """
+    from polystyle.components.support.sources import DEMO
+    from polystyle.pipelines.bench.sampling import Given
+    from polystyle.speed import suite
+    from polystyle.speed.headlines import headlines
+
+    flags = {"skip_bad": skip_bad, "aligned": aligned, "device": device}
+    settings = options.chosen_settings(None, None, None, **flags)
+    pairs = (text.replace(" ", "").partition("=") for text in size or ())
+    sizes = suite.choose_sizes(quick, {name: number for name, _, number in pairs})
+    given = Given(styles or [str(DEMO / "styles")], more or [], inputs or [], faces=15)
+    parts = suite.choose_parts(quick, only or [], settings)
+    for part, figures in suite.run(out, parts, sizes, given, settings):
+        typer.echo("\n".join(headlines(part, figures)))
+    typer.echo(f"All the figures are in {out}")
 
 
 @app.command()

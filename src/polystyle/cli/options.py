@@ -62,7 +62,8 @@ Aligned = Annotated[bool, typer.Option("--aligned", help="The pictures are align
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Go on without bad references.")]
 Finder = Annotated[str | None, typer.Option(help="The face finder: auto, builtin or yunet.")]
 Preset = Annotated[
-    str | None, typer.Option(help="quick for a draft, or paper for the paper's recipe.")
+    str | None,
+    typer.Option(help="quick for a draft, paper for the paper's recipe, or fast for that hurried."),
 ]
 Config = Annotated[Path | None, typer.Option(help="A settings file, like params.yaml.")]
 Assignments = Annotated[

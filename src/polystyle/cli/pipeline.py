@@ -131,7 +131,7 @@ def compile_spec(
 ) -> None:
     """Write the Kubeflow pipeline's spec.
 
-    Example: polystyle pipeline compile --image registry.example/polystyle:0.3.0 --out pipeline.yaml
+    Example: polystyle pipeline compile --image registry.example/polystyle:0.4.0 --out pipeline.yaml
     """
     from polystyle.pipelines.kubeflow.graph import compile_to
 

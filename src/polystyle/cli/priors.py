@@ -27,6 +27,7 @@ def list_priors() -> None:
         where = "downloaded on first use" if card.name in prior.PUBLISHED else "bundled"
         typer.echo(
             f"{card.name}: {card.size} px, {where}{', with a detail encoder' * card.has_detail}"
+            f"{' and a head start' * card.has_head_start}"
         )
         for licence in card.licences:
             typer.echo(
@@ -101,6 +102,18 @@ def train(
         )  # fmt: skip
     typer.echo(f"Trained. Use it with --prior {out}")
     raise typer.Exit(1 if skipped else 0)
+
+
+@app.command()
+def prime(model: options.Model, out: options.LocalOut, prior: options.Prior = None) -> None:
+    """Give a prior a head start: new styles then begin as the nearest of this model's.
+
+    Example: polystyle prior prime --prior my-prior --model result/model --out primed
+    """
+    from polystyle.components.priors import give_head_start
+
+    give_head_start(prior or "mini", model, out)
+    typer.echo(f"Primed. Use it with --prior {out}")
 
 
 @app.command(hidden=True)

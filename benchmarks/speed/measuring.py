@@ -1,0 +1,73 @@
+"""Timing with a warm-up and a spread, and measuring memory in a process of its own."""
+
+import multiprocessing
+import platform
+import resource
+import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import torch
+
+from polystyle.model import hardware
+
+Figures = dict[str, Any]
+Works = Mapping[str, Callable[[], object]]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - started
+
+
+def in_turn(works: Works, repeats: int) -> dict[str, Figures]:
+    """Each work's seconds. They take turns, so that a machine's drifting speed falls on all alike."""
+    rounds = [[seconds(work) for work in works.values()] for _ in range(1 + repeats)][1:]
+    return {
+        name: {"median": median(own), "least": min(own), "most": max(own), "repeats": repeats}
+        for name, own in zip(works, zip(*rounds, strict=True), strict=True)
+    }
+
+
+def timed(work: Callable[[], object], repeats: int) -> Figures:
+    return in_turn({"only": work}, repeats)["only"]
+
+
+def peak_bytes() -> int:
+    """The most that this process has held, on the GPU if it has used one."""
+    if torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated()
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def apart(work: Callable[..., Figures], *arguments: object) -> Figures:
+    """The work's figures, with its peak memory unless it gives one."""
+    # A process started in any other way would count this one's memory as its own.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, work, torch.get_num_threads(), *arguments).result()
+
+
+def _with_peak(work: Callable[..., Figures], threads: int, *arguments: object) -> Figures:
+    torch.set_num_threads(threads)
+    hardware.keep_freed_memory()
+    figures = work(*arguments)
+    return {"peak_bytes": peak_bytes()} | figures
+
+
+def machine(device: torch.device) -> Figures:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "processor": next(names, platform.processor()),
+        "device": hardware.describe(device),
+        "torch": str(torch.__version__),
+    }
