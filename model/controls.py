@@ -84,6 +84,13 @@ def in_own_colours(drawn: Tensor, photo: Tensor, share: Tensor) -> Tensor:
     return drawn + _each(share) * (coloured - drawn)
 
 
+def with_own_shade(drawn: Tensor, photo: Tensor, share: float) -> Tensor:
+    """This share of the drawing's broad light and shade is the photo's, at the drawing's contrast."""
+    own, styled = (_blurred(_lightness(x), 32) for x in (photo, drawn))
+    own = (own - own.mean()) * styled.std() / (own.std() + 0.02) + styled.mean()
+    return drawn + share * (own - styled)
+
+
 def _each(values: Tensor) -> Tensor:
     return values[:, None, None, None]
 

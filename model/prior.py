@@ -40,7 +40,7 @@ class PriorCard:
 
     @property
     def has_head_start(self) -> bool:
-        return "head_start" in self.origin
+        return self.has_detail and "head_start" in self.origin
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "PriorCard":

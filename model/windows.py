@@ -9,7 +9,7 @@ from torch import Tensor
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 
 CELLS = 64  # across a picture
-RIM = 2  # cells, drawn past the window so that padding all but spares its edge
+RIM = 3  # cells, drawn past the window so that its edge is as it is in the whole picture
 SMALLEST = 64  # pixels: the discriminator's stages need this many
 
 

@@ -45,7 +45,7 @@ class Still:
         if options.scene:
             nearest = [*self.portraits.values()][-1:]
             middle = nearest or [Portrait(stylizer, picture, framing.whole(picture), options)]
-            self.scene = Scene(picture, middle[0], usual_head or middle[0].frame.side)
+            self.scene = Scene(picture, middle[0], usual_head or middle[0].frame.side, not nearest)
 
     @torch.inference_mode()
     def draw(self, style: Style, steady: Steady = lambda _, drawn, __: drawn) -> Image.Image:

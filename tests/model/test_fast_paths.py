@@ -138,7 +138,7 @@ def test_a_window_is_that_part_of_the_whole_picture(seed, share):
     generator = Generator(GeneratorSpec((4,) * 7, 8, 1)).requires_grad_(False)
     s, window = generator.to_s(generator.random_codes(1)), Window.at_random(share, 256)
     whole = picture_of(generator.draw(s))  # a new generator has no noise
-    torch.testing.assert_close(window.draw(generator, s), window.of(whole), atol=0.01, rtol=0)
+    torch.testing.assert_close(window.draw(generator, s), window.of(whole), atol=1e-4, rtol=1e-4)
     assert window.of(whole).shape[2:] == (4 * round(64 * share),) * 2
 
 

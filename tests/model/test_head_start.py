@@ -58,7 +58,7 @@ def test_a_style_that_is_added_later_is_the_same_too(references, both):
 
 
 def test_a_new_style_takes_after_the_elder_whose_strokes_it_has():
-    mini, wanted = with_figure(prior.load("mini")), [0, 20]
+    mini, wanted = with_figure(prior.load("mini")), [0, 18]
     elders, face = head_start.begin(mini), to_signed(mini.pool[-1:])
     drawn = torch.cat([elders(face, torch.tensor([style])) for style in wanted])
     heirs = model_of(task_for(to_bytes(drawn), "likeness", steps=1, adapter_rate=1e-6))

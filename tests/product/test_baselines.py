@@ -20,11 +20,11 @@ def chosen(method, preset=None, *assignments):
 @pytest.mark.parametrize(
     ("method", "preset", "wanted"),
     [
-        ("multistyle", None, ("likeness", 280, "m1", "encoder")),
+        ("multistyle", None, ("likeness", 90, "m1", "encoder")),
         ("multistyle", "paper", ("paper", 500, "m1", "encoder")),
         ("jojogan", None, ("jojogan", 300, "jojogan", "encoder")),
         ("jojogan", "paper", ("jojogan-paper", 500, "m1", "encoder")),
-        ("jojogan", "quick", ("jojogan", 100, "jojogan", "encoder")),
+        ("jojogan", "quick", ("jojogan", 60, "jojogan", "encoder")),
         ("mind-the-gap", "paper", ("mind-the-gap", 600, "m1", "optimise")),
         ("oneshot-clip", None, ("oneshot-clip", 2000, "m1", "search")),
     ],

@@ -103,7 +103,8 @@ def test_mlflow_has_the_run_and_its_candidate(result):
         run.data.metrics["style/1-oil/fid_torchvision"]
         == result.metrics["styles"]["oil"]["fid_torchvision"]
     )
-    assert len(client.get_metric_history(run.info.run_id, "loss/content")) == 24
+    terms = (f"loss/{term}" for term in ("content", "discriminator"))
+    assert [len(client.get_metric_history(run.info.run_id, term)) for term in terms] == [20, 4]
     assert {
         "code.sha256",
         "data.style",
