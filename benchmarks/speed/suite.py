@@ -30,7 +30,7 @@ PARTS: dict[str, Callable[[Setting], Figures]] = {
         step.as_the_paper_timed_it, s.sizes.pixels, RECIPES["paper"].steps, s.device
     ),
 }
-NOT_QUICK, FOR_A_GPU = ("many", "forty"), ("forty",)
+NOT_QUICK, FOR_A_GPU = ("scale", "many", "forty"), ("forty",)
 LARGEST = 100_000
 
 
