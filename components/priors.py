@@ -109,8 +109,7 @@ def add_detail_encoder(
         raise UsageError(
             f"--onto takes a prior of at least {detail_path.SMALLEST} px that has no detail encoder yet."
         )
-    if out.resolve() == Path(base).resolve():
-        raise UsageError("Models may rely on that prior as it is. Choose another --out.")
+    _refuse_to_replace(base, out)
     with output_folder(out, "prior") as folder:
         pixels, skipped = _read_all(paths, card.size, folder.staging, square=card.faces)
         steps, batch = max(1, round(length * detail_path.STEPS)), batch * detail_path.BATCH
@@ -131,8 +130,7 @@ def add_detail_encoder(
 
 
 def give_head_start(base: str, model: str, out: Path) -> None:
-    if out.resolve() == Path(base).resolve():
-        raise UsageError("Models may rely on that prior as it is. Choose another --out.")
+    _refuse_to_replace(base, out)
     with model_folders.located(model) as found, output_folder(out, "prior") as folder:
         prior = head_start.primed(priors.load(base), Stylizer.load(found))
         card, source = replace(prior.card, name=out.resolve().name), priors.folder_of(base)
@@ -145,6 +143,11 @@ def give_head_start(base: str, model: str, out: Path) -> None:
             folder.staging, "prior", fields | {"format": manifests.FORMAT, "prior": asdict(card)}
         )
         folder.publish()
+
+
+def _refuse_to_replace(base: str, out: Path) -> None:
+    if out.resolve() == Path(base).resolve():
+        raise UsageError("Models may rely on that prior as it is. Choose another --out.")
 
 
 def _checkpoint_for(origin: object, folder: OutputFolder) -> Path:
