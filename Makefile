@@ -46,5 +46,5 @@ $(TOOLS): tests/stack/tools.txt
 	touch $@
 
 infra/.env:
-	umask 077; for name in POSTGRES_PASSWORD AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY; do \
+	umask 077; for name in POSTGRES_PASSWORD AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY POLYSTYLE_TOKEN; do \
 		echo "$$name=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(16))')"; done > $@

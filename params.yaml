@@ -18,7 +18,7 @@ mix:
   draws: 500
 finetune:
   recipe: likeness
-  steps: 90
+  steps: 84
   styles_per_update: 3
   space: s
   stn_start: identity
@@ -43,6 +43,20 @@ finetune:
 library:
   steps: 130
   grow: true
+teachers: []
+fuse:
+  recipe: detail
+  batch: 1
+  intrinsic_steps: 500
+  offset_directions: 1
+  colour_start: true
+  structure_steps: 100
+  style_steps: 700
+  photos: 300
+  gate: true
+  identity_weight: 0.0
+  norm_weight: 0.0
+  precision: auto
 evaluate:
   likeness: auto
   fid_weights: auto

@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image
 
 import polystyle
-from polystyle.components.drawing.clips import Video
+from polystyle.components.drawing.videos import Video
 from polystyle.components.support.framing import open_finder
 from polystyle.components.support.pictures import read_picture
 

@@ -26,12 +26,9 @@ def align(
     """Each kind has its own folder, so that new evaluation faces do not call for new training."""
     card, given, work = priors.describe(prior), Sources.load(sources), []
     usable = [entry for entry in catalogue.load(checked) if not entry.problem]
-    for role, folder in {
-        "style": references,
-        "input": faces,
-        "target": targets,
-        "pool": pool,
-    }.items():
+    learned_from = "set" if given.paths("style_set") else "style"
+    folders = {learned_from: references, "input": faces, "target": targets, "pool": pool}
+    for role, folder in folders.items():
         entries = [entry for entry in usable if entry.role == role]
         index, named = [], set()
         for number, entry in enumerate(entries):

@@ -69,6 +69,7 @@ def explore(
 
 
 def _check(stylizer: Stylizer, addresses: Sequence[str], blend: bool) -> None:
+    stylizer.require_unfused("be explored for new styles")
     if stylizer.separate:
         raise UsageError(
             "This model has a generator for each style, so no space lies between its styles."

@@ -23,7 +23,7 @@ from polystyle.components.support.sources import DEMO, Sources
 from polystyle.model import prior as priors
 from polystyle.model.controls import Controls
 from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.graphs.writing import write_graphs
+from polystyle.model.graphs.writing import usual_rows, write_graphs
 from polystyle.model.manifests import write_json
 from polystyle.model.pixels import resize, to_signed
 from polystyle.model.stylizer import Stylizer
@@ -69,9 +69,9 @@ def _export(
     shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, versions.code_checksum())
     traces = fetch.home() / "traces" / checksums.of_values(*shape)[:16]
     write_graphs(stylizer, onnx, traces, export.float16)
-    write_json(
-        {name: getattr(Controls, name) for name in stylizer.control_names}, onnx / "controls.json"
-    )
+    usual = {name: getattr(Controls, name) for name in stylizer.control_names}
+    usual |= {name: rows[0].tolist() for name, rows in usual_rows(stylizer, 1).items()}
+    write_json(usual, onnx / "controls.json")
     write_json(stylizer.names, onnx / "styles.json")
     np.save(onnx / "style_weights.npy", stylizer.bank.numpy())
     three = resize(to_signed(pictures.read_stack((faces * 3)[:3])), stylizer.backbone.size)

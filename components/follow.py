@@ -3,14 +3,15 @@
 from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
-from polystyle.components.prepare import check_pool
+from polystyle.components.prepare import check_request
 from polystyle.components.registry import lookup
 from polystyle.components.support import checksums, plans, revisions, tracking, versions
 from polystyle.components.support.credentials import without_credentials
 from polystyle.components.support.plans import Plan, Request
 from polystyle.components.support.settings import resolve
-from polystyle.components.support.sources import PROJECT, Sources
+from polystyle.components.support.sources import PROJECTS, Sources
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.files import copy_into_place
@@ -27,11 +28,12 @@ def follow(request: Request, attempt: str, plan: Path, sources: Path) -> bool:
 def _from_revision(
     revision: revisions.Revision, request: Request, attempt: str, plan: Path, sources: Path
 ) -> bool:
-    wanted = request.addresses or {kind: [path] for kind, path in PROJECT.items()}
+    places, fusing = PROJECTS[request.pipeline], request.pipeline == "fusion"
+    wanted = request.addresses or {kind: [path] for kind, path in places.items()}
     paths = [path for some in wanted.values() for path in some]
     data = {path: version for path in paths if (version := revision.version_of(path))}
     where = f"{request.revision} ({revision.commit[:10]})"
-    if (styles := wanted["styles"][0]) not in data:
+    if (styles := wanted[next(iter(places))][0]) not in data:
         raise UsageError(
             f"The revision {where} has no {styles}. Run `dvc add {styles}` and "
             "`dvc push`, then commit and push the .dvc file."
@@ -47,11 +49,24 @@ def _from_revision(
         revision.fetch(Path(prior).as_posix(), plan / plans.PRIOR)
         return str(plan / plans.PRIOR)
 
+    def find_teacher(address: str) -> str:
+        inside = Path(address).as_posix()
+        if ":" in address or Path(address).is_absolute() or not revision.version_of(inside):
+            return address
+        revision.fetch(inside, copy := sources / "teachers" / uuid4().hex / Path(address).name)
+        return str(copy)
+
     (config := plan / plans.PARAMS).write_bytes(revision.read(plans.PARAMS) or b"")
     settings = resolve(request.preset, config, request.values, find_prior)
-    check_pool(settings, found)
-    prior = checksums.of_prior(Plan(plan, settings, attempt, {}).setting("prior"))
-    chosen = {key: value for key, value in settings.flat().items() if key != "processes"}
+    draft = Plan(plan, settings, attempt, {})
+    check_request(request.pipeline, settings, draft.setting("prior"), found, plan, find_teacher)
+    prior = checksums.of_prior(draft.setting("prior"))
+    unused = ("processes", "teachers", *["fuse."] * (not fusing))
+    chosen = {key: value for key, value in settings.flat().items() if not key.startswith(unused)}
+    if fusing:
+        chosen["teachers"] = [
+            (one.name, one.sha256, one.values) for one in draft.setting("teachers")
+        ]
     others = {path: version for path, version in data.items() if path != styles}
     footing = checksums.of_values(others, chosen, prior, versions.code_checksum())
     fingerprint, parent = checksums.of_values(footing, data[styles]), None
@@ -68,7 +83,7 @@ def _from_revision(
             return False
         # A night that is run again, anywhere, is the same attempt and so registers once.
         attempt = checksums.of_values(fingerprint, last and last.run_id)
-        if last and settings.library.grow and last.tags.get("footing") == footing:
+        if last and settings.library.grow and not fusing and last.tags.get("footing") == footing:
             with tracking.connect(), TemporaryDirectory() as scratch:
                 copy_into_place(lookup.download_model(last, Path(scratch)), plan / plans.PARENT)
             parent = int(last.version)
@@ -77,6 +92,7 @@ def _from_revision(
         revision.fetch(path, found.locate(path))
     found.save()
     origin = {
+        "pipeline": request.pipeline,
         "addresses": found.addresses,
         "dvc": data,
         "repository": without_credentials(request.repository),

@@ -40,6 +40,7 @@ def add_styles(
     """Returns the new styles' names, and the pictures that were left out."""
     device = settings.torch_device
     elders, training = model_folders.read_for(model, out)
+    elders.require_unfused("learn further styles; fuse again with another teacher")
     elders, prior = elders.to(device), _prior_for(elders, prior)
     with output_folder(out, "model") as folder, fetched("styles", addresses, depth=1) as given:
         entries = listing.references(given)
@@ -101,17 +102,8 @@ def remove_styles(names: Sequence[str], model: str, out: Path) -> list[str]:
 def adopt_style(style: str, source: str, name: str, model: str, out: Path) -> str:
     """Copies a style from a model with the same generator, and returns its new name."""
     (stylizer, training), (other, _) = (model_folders.read_for(one, out) for one in (model, source))
-    name = pictures.name_of(name.strip())
-    if (
-        not re.fullmatch(r'[^.<>:"/\\|?*][^<>:"/\\|?*]*', name)
-        or not name.isprintable()
-        or len(name.encode()) > 200
-    ):
-        raise UsageError(
-            "A style's name becomes a file's: keep it short, and without <>:\"/\\|?* or a leading dot."
-        )
-    if pictures.name_key(name) in map(pictures.name_key, stylizer.names):
-        raise UsageError(f"The model has a style '{name}' already. Choose another --as.")
+    stylizer.require_unfused("adopt another's style")
+    name = checked_name(name, stylizer)
     own, theirs = (one.backbone.generator.state_dict() for one in (stylizer, other))
     same = own.keys() == theirs.keys() and all(
         value.equal(theirs[key]) for key, value in own.items()
@@ -125,6 +117,22 @@ def adopt_style(style: str, source: str, name: str, model: str, out: Path) -> st
     with output_folder(out, "model") as folder:
         stylizer.keeping([*stylizer.names, name], added).save(folder.staging, training)
         folder.publish()
+    return name
+
+
+def checked_name(name: str, stylizer: Stylizer) -> str:
+    """For a further style of this model."""
+    name = name.strip() and pictures.name_of(name.strip())
+    if (
+        not re.fullmatch(r'[^.<>:"/\\|?*][^<>:"/\\|?*]*', name)
+        or not name.isprintable()
+        or len(name.encode()) > 200
+    ):
+        raise UsageError(
+            "A style's name becomes a file's: give a short one, without <>:\"/\\|?* or a leading dot."
+        )
+    if pictures.name_key(name) in map(pictures.name_key, stylizer.names):
+        raise UsageError(f"The model has a style '{name}' already. Choose another name.")
     return name
 
 

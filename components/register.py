@@ -30,8 +30,6 @@ def register(
     plan: Path,
     checked: Path,
     picture_checks: Path,
-    mixed: Path,
-    mixing_checks: Path,
     model: Path,
     trained: Path,
     metrics: Path,
@@ -40,6 +38,8 @@ def register(
     onnx: Path,
     reviewed: Path,
     registered: Path,
+    mixed: Path | None = None,
+    mixing_checks: Path | None = None,
     *,
     registration: RegisterSettings,
 ) -> dict[str, float]:
@@ -70,7 +70,8 @@ def register(
             for file in (plan / plans.FILE, plan / plans.PARAMS, metrics, sheet, report_page):
                 client.log_artifact(run.run_id, str(file))
             for place, folder in folders.items():
-                client.log_artifacts(run.run_id, str(folder), place)
+                if folder:
+                    client.log_artifacts(run.run_id, str(folder), place)
             bundle.log(client, run, model, onnx, found.facts["size"], card.model_card(found))
             return card.description(found, run.run_id, run.experiment_id)
 
@@ -115,6 +116,7 @@ def _tags(
             if training["image_encoders"]
             else {}
         ),
+        **({"teachers": ", ".join(training["teachers"])} if "teachers" in training else {}),
         "styles": str(len(manifest["styles"])),
         "framed_by": ", ".join(sorted({one.framed_by for one in entries if one.framed_by})),
         **{key: str(training[key]) for key in ("loss_network", "precision", "device", "threads")},

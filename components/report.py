@@ -26,15 +26,17 @@ def report(
     references: Path,
     faces: Path,
     targets: Path,
-    inverted: Path,
     model: Path,
     trained: Path,
     scored: Path,
     metrics: Path,
-    sheet: Path,
     report_page: Path,
     tables: Path,
+    inverted: Path | None = None,
+    sheet: Path | None = None,
+    overview: Path | None = None,
 ) -> dict[str, float]:
+    """A fusion inverts nothing, and brings a sheet of its own as the `overview`."""
     styles, inputs = face_sets.files(references), face_sets.files(faces)
     described, training = (
         read_json(scored / layout.PROTOCOLS),
@@ -72,14 +74,17 @@ def report(
         for index, (name, file) in enumerate(styles.items())
     }
     originals = [_small(file) for file in list(inputs.values())[:faces_shown]]
-    grid = sheets.sheet(list(shown.items()), scores.SHOWN_SIZE, lead=("input", [None, *originals]))
-    grid.save(sheet, "PNG")
-    inversions = {name: _small(inverted / f"{name}.png") for name in styles}
+    if sheet:
+        lead = ("input", [None, *originals])
+        sheets.sheet(list(shown.items()), scores.SHOWN_SIZE, lead).save(sheet, "PNG")
+    inversions = {name: _small(inverted / f"{name}.png") for name in styles if inverted}
     prior, entries = (
         PriorCard.from_json(read_json(model / "model.json")["prior"]),
         catalogue.load(checked),
     )
-    page.write(report_page, prior, entries, originals, shown, inversions, summary, training)
+    page.write(
+        report_page, prior, entries, originals, shown, inversions, summary, training, overview
+    )
     return means
 
 

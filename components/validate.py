@@ -23,4 +23,6 @@ def validate(
     examination.examine(entries, given, framer, validation, picture_checks)
     catalogue.save(entries, checked)
     examination.conclude(entries, validation.skip_bad)
+    if given.paths("style_set"):
+        listing.check_set_size(sum(e.role == "set" and not e.problem for e in entries), given)
     return {"pictures": len(entries), "left_out": len(catalogue.problems(entries))}

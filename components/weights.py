@@ -12,22 +12,20 @@ from polystyle.model.weights import fetch, records
 log = getLogger(__name__)
 
 
+def for_a_run(prior: str) -> list[records.Weights]:
+    loss_network = records.VGG16 if priors.describe(prior).has_detail else records.VGG19
+    scorers = (records.INCEPTION, records.DINOV2)
+    return [*priors.PUBLISHED.get(prior, ()), loss_network, *scorers, records.YUNET]
+
+
 def fill_folder(out: Path, names: Sequence[str], prior: str) -> int:
     """Copies verified files into `out`, and returns how many could not be had."""
     if unknown := [name for name in names if name not in records.ALL]:
         raise UsageError(
             f"There are no weights '{unknown[0]}'. Choose from {', '.join(records.ALL)}."
         )
-    loss_network = records.VGG16 if priors.describe(prior).has_detail else records.VGG19
-    for_a_run = [
-        *priors.PUBLISHED.get(prior, ()),
-        loss_network,
-        records.INCEPTION,
-        records.DINOV2,
-        records.YUNET,
-    ]
     missed = 0
-    for record in [records.ALL[name] for name in names] or for_a_run:
+    for record in [records.ALL[name] for name in names] or for_a_run(prior):
         copy = out / record.local_name
         try:
             if not copy.exists():

@@ -10,7 +10,7 @@ x-s3-client: &s3-client
   AWS_ENDPOINT_URL: http://s3:8333
   AWS_DEFAULT_REGION: us-east-1
 x-polystyle: &polystyle
-  image: polystyle:0.4.0
+  image: polystyle:0.5.0
   build: {context: .., dockerfile: infra/Containerfile}
 
 services:
@@ -78,6 +78,18 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
       buckets: {condition: service_completed_successfully}
+    restart: unless-stopped
+
+  # `--profile serve` adds it, once there is a champion.
+  serve:
+    <<: *polystyle
+    profiles: [serve]
+    command: [polystyle, serve, --host=0.0.0.0, --port=8000]
+    environment:
+      MLFLOW_TRACKING_URI: http://mlflow:5000
+      POLYSTYLE_TOKEN: ${POLYSTYLE_TOKEN:-}
+    ports: ["127.0.0.1:8000:8000"]
+    depends_on: [mlflow]
     restart: unless-stopped
 
 volumes:

@@ -81,3 +81,23 @@ def distort(pictures: Tensor) -> Tensor:
     centre = within(1, 2) * (1 - half)
     inside = ((x - centre[:, :1]).abs() < half) & ((y - centre[:, 1:]).abs() < half)
     return sometimes(0.7, moved * ~inside, moved)
+
+
+def for_a_critic(pictures: Tensor, chance: float) -> Tensor:
+    """Each kind of change with this chance, so that a small set is not learned by heart."""
+    x = sometimes(chance, mirror(pictures), pictures)
+    x = sometimes(chance, jiggle(x, 0.08), x)
+    x = sometimes(chance, x * uniform(x, -0.35, 0.35).exp() + uniform(x, -0.2, 0.2), x)
+    return sometimes(chance, x.mean(1, keepdim=True).lerp(x, uniform(x, 0, 2)), x)
+
+
+def same_part(*pictures: Tensor) -> list[Tensor]:
+    """One random part of them all, half as high as they are and nearly as wide."""
+    height, width = pictures[0].shape[2:]
+    rows, columns = height // 2, min(width, height * 7 // 16)
+    # Pushed back in, so that the edges get their turn.
+    top, left = (
+        int(torch.randint(-own // 4, side - own + own // 4 + 1, ()).clamp(0, side - own))
+        for side, own in ((height, rows), (width, columns))
+    )
+    return [one[..., top : top + rows, left : left + columns] for one in pictures]

@@ -14,6 +14,7 @@ from polystyle.model.errors import UsageError
 from polystyle.model.networks.compact_encoder import CompactEncoder
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, DetailEncoder
 from polystyle.model.networks.e4e import E4E
+from polystyle.model.networks.extrinsic import Extrinsic, ExtrinsicSpec
 from polystyle.model.networks.figure import Figure
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.networks.modulated import StyledConv
@@ -33,6 +34,7 @@ class Architecture:
     figure_width: int | None = None
     encoder_kind: str = "e4e"  # of a published one
     letterbox: bool = False  # a published one sees only the middle three quarters of the rows
+    extrinsic: ExtrinsicSpec | None = None  # of a fused model
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -43,7 +45,8 @@ class Architecture:
         # The checksum becomes part of a path.
         if fields["e4e_checksum"] and not re.fullmatch("[0-9a-f]{64}", fields["e4e_checksum"]):
             raise ValueError("e4e_checksum is no sha256")
-        return replace(cls(**fields), generator=GeneratorSpec(**generator))
+        extrinsic = ExtrinsicSpec(**own) if (own := fields.get("extrinsic")) else None
+        return replace(cls(**fields), generator=GeneratorSpec(**generator), extrinsic=extrinsic)
 
 
 class Backbone(nn.Module):
@@ -55,11 +58,12 @@ class Backbone(nn.Module):
         detail: DetailEncoder | None,
         figure: Figure | None = None,
         editing: Mapping[str, Tensor] | None = None,
+        extrinsic: Extrinsic | None = None,
     ) -> None:
         super().__init__()
         self.architecture = architecture
         self.generator, self.encoder, self.detail = generator, encoder, detail
-        self.figure = figure
+        self.figure, self.extrinsic = figure, extrinsic
         # `direction.NAME`: a named edit in W+. `plain.NAME`: a weight of the generator before tuning.
         self.editing = dict(editing or {})
         self.size = architecture.generator.size
@@ -74,6 +78,11 @@ class Backbone(nn.Module):
         if self.figure is None:
             return {}
         return {PERSON: mirror_out(self.figure(pictures).sigmoid(), margin * 64 // self.size)}
+
+    def with_extrinsic(self, extrinsic: Extrinsic) -> "Backbone":
+        architecture = replace(self.architecture, extrinsic=extrinsic.spec)
+        parts = (self.generator, self.encoder, self.detail, self.figure, self.editing)
+        return Backbone(architecture, *parts, extrinsic)
 
     def styled_convolutions(self) -> dict[str, Tensor]:
         """The generator's weights that `likeness` tunes: those above the detail path."""
@@ -132,4 +141,9 @@ class Backbone(nn.Module):
         editing = (
             tensor_files.load(file) if (file := folder / "editing.safetensors").exists() else {}
         )
-        return cls(architecture, generator, encoder, detail, figure, editing).eval()
+        extrinsic = None
+        if architecture.extrinsic:
+            extrinsic = tensor_files.restore(
+                Extrinsic(spec, architecture.extrinsic), folder / "extrinsic.safetensors"
+            )
+        return cls(architecture, generator, encoder, detail, figure, editing, extrinsic).eval()

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.func import functional_call
 from torch.nn import functional as F
 
+from polystyle.model.networks.extrinsic import Change
 from polystyle.model.networks.generator import Generator, picture_of
 from polystyle.model.networks.layers import GAIN, SLOPE
 from polystyle.model.networks.modulated import StyledConv, ToRGB, per_pixel
@@ -25,12 +26,16 @@ StyleWeights = Mapping[str, Tensor]
 
 
 def draw_codes(
-    generator: Generator, weights: StyleWeights, codes: Tensor, fresh_noise: bool = False
+    generator: Generator,
+    weights: StyleWeights,
+    codes: Tensor,
+    fresh_noise: bool = False,
+    sites: Mapping[int, Change] | None = None,
 ) -> Tensor:
     """A W for each layer [B, S rows, w_dim], to pictures in about -1..1."""
     s, own = multistyle_rows(generator, weights, codes), group(weights, "own")
     if not own:
-        return picture_of(generator.draw(s, fresh_noise=fresh_noise))
+        return picture_of(generator.draw(s, sites=sites, fresh_noise=fresh_noise))
     if torch.compiler.is_exporting():
         return draw_side_by_side(generator, own, s)
     drawn = []

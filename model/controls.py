@@ -67,26 +67,26 @@ def finish(
 
 def _with_own_features(drawn: Tensor, photo: Tensor) -> Tensor:
     """The photo's fine light and shade, at the drawing's contrast, in place of most of its own."""
-    own, styled = (x - _blurred(x, 64) for x in (_lightness(photo), _lightness(drawn)))
-    own_size, styled_size = (_blurred(x.abs(), 16) + 0.02 for x in (own, styled))
+    own, styled = (x - blurred(x, 64) for x in (lightness(photo), lightness(drawn)))
+    own_size, styled_size = (blurred(x.abs(), 16) + 0.02 for x in (own, styled))
     return drawn + 0.7 * (own * (styled_size / own_size).sqrt() - styled)
 
 
 def in_own_colours(drawn: Tensor, photo: Tensor, share: Tensor) -> Tensor:
     """The drawing's strokes, with the photo's hues and its broad levels of light."""
-    own, styled = ((_lightness(x) + 1) / 2 + 0.05 for x in (photo, drawn))
-    wanted, found = _blurred(own, 32), _blurred(styled, 32)
+    own, styled = ((lightness(x) + 1) / 2 + 0.05 for x in (photo, drawn))
+    wanted, found = blurred(own, 32), blurred(styled, 32)
     # Light strokes count for half, or the paper between a drawing's lines would lighten the skin.
     strokes = F.leaky_relu(found - styled, 0.5) * (wanted / found).sqrt().clamp(0.7, 1.2)
     level = (wanted - strokes).clamp(min=0.05)
-    hues = _blurred(photo - _lightness(photo), 256)
-    coloured = 2 * (level - 0.05) - 1 + hues * (level / _blurred(own, 256)).clamp(max=1.2)
+    hues = blurred(photo - lightness(photo), 256)
+    coloured = 2 * (level - 0.05) - 1 + hues * (level / blurred(own, 256)).clamp(max=1.2)
     return drawn + _each(share) * (coloured - drawn)
 
 
 def with_own_shade(drawn: Tensor, photo: Tensor, share: float) -> Tensor:
     """This share of the drawing's broad light and shade is the photo's, at the drawing's contrast."""
-    own, styled = (_blurred(_lightness(x), 32) for x in (photo, drawn))
+    own, styled = (blurred(lightness(x), 32) for x in (photo, drawn))
     own = (own - own.mean()) * styled.std() / (own.std() + 0.02) + styled.mean()
     return drawn + share * (own - styled)
 
@@ -95,11 +95,11 @@ def _each(values: Tensor) -> Tensor:
     return values[:, None, None, None]
 
 
-def _lightness(pictures: Tensor) -> Tensor:
+def lightness(pictures: Tensor) -> Tensor:
     return 0.299 * pictures[:, :1] + 0.587 * pictures[:, 1:2] + 0.114 * pictures[:, 2:]
 
 
-def _blurred(maps: Tensor, cells: int) -> Tensor:
+def blurred(maps: Tensor, cells: int) -> Tensor:
     """Over about a cell each way, where the short side is this many cells long."""
     small = F.avg_pool2d(maps, max(1, min(maps.shape[2:]) // cells))
     for _ in range(2):

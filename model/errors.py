@@ -17,6 +17,10 @@ class NoFaceError(PictureError):
     """A good picture in which no face was found."""
 
 
+class TooLarge(PictureError):
+    """A picture with more pixels than are allowed."""
+
+
 class FacesLeftOut(PictureError):
     """A picture was drawn, but not all of its faces."""
 

@@ -38,12 +38,13 @@ def draw_larger(
         detail[row] = mirror_out(
             _scaled(person, [2 * side // cell for side in picture.shape[2:]]), 2
         )
-    s = generator.to_s(backbone.encoder(face))
-    start, cells = generator.draw(s, stop=ROW_32), [side // cell for side in picture.shape[2:]]
+    steering = stylizer.steered(backbone.encoder(face), weights := stylizer.named(style_weights))
+    s, cells = generator.to_s(steering.w_plus), [side // cell for side in picture.shape[2:]]
+    start = generator.draw(s, stop=ROW_32, sites=steering.sites)
     below = (start.features, picture_of(start))
     features, rgb = (_scaled(_surroundings(maps) if scene else maps, cells) for maps in below)
     drawn = draw_styled(
-        generator, stylizer.named(style_weights), s, detail, start=Canvas(ROW_32, features, rgb),
+        generator, weights, s, detail, start=Canvas(ROW_32, features, rgb), steering=steering,
         marks=face.new_tensor(AROUND_A_FACE) if scene else None,
     )  # fmt: skip
     return drawn[:, :, :height, :width].clamp(-1, 1)

@@ -14,6 +14,7 @@ from polystyle.model.augment import oval
 from polystyle.model.code_styles import StyleWeights
 from polystyle.model.halves import Half
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
+from polystyle.model.networks.extrinsic import Steering
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 from polystyle.model.networks.modulated import Adapter, per_pixel
 from polystyle.model.pixels import mirror_out, repeated, resize
@@ -28,6 +29,7 @@ def draw_styled(
     start: Canvas | None = None,
     marks: Tensor | None = None,
     half: Half = Half.BOTH,
+    steering: Steering | None = None,
     fresh_noise: bool = False,
 ) -> Tensor:
     """S rows and detail maps to pictures in about -1..1.
@@ -36,15 +38,19 @@ def draw_styled(
     have any shape. `marks` [2] then take the place of those that say where an aligned face lies.
     """
     styled, adapters = styled_rows(weights, s)
-    start = start or generator.draw(s, stop=ROW_32)
+    sites = steering.sites if steering else None
+    start = start or generator.draw(s, stop=ROW_32, sites=sites)
     rim = (detail[ROW_32].shape[-1] - start.features.shape[-1]) // 2
     features, rgb = (half.of(mirror_out(x, rim)) for x in (start.features, picture_of(start)))
     canvas = generator.draw(
-        styled, start=Canvas(ROW_32, features, rgb), detail=placed(weights, detail, marks, half),
-        adapters=adapters, fresh_noise=fresh_noise,
+        styled, start=Canvas(ROW_32, features, rgb), detail=placed(weights, detail, marks, half, steering),
+        adapters=adapters, sites=sites, fresh_noise=fresh_noise,
     )  # fmt: skip
-    rgb, margin = picture_of(canvas), rim * generator.spec.size // 32
-    return glaze(rgb[:, :, margin : rgb.shape[2] - margin, margin : rgb.shape[3] - margin], weights)
+    margin = rim * generator.spec.size // 32
+    rows, columns = (slice(margin, side - margin) for side in canvas.features.shape[2:])
+    rgb, features = (x[:, :, rows, columns] for x in (picture_of(canvas), canvas.features))
+    rgb = glaze(rgb, weights)
+    return steering.tint(rgb, features) if steering and steering.tint else rgb
 
 
 def styled_rows(
@@ -66,6 +72,7 @@ def placed(
     detail: Mapping[int, Tensor],
     marks: Tensor | None = None,
     half: Half = Half.BOTH,
+    steering: Steering | None = None,
 ) -> dict[int, Tensor]:
     """The detail maps at the style's own strength, marked with where the face and the person lie.
 
@@ -87,6 +94,8 @@ def placed(
         strengths = torch.cat([weights[f"{kind}.{row}"] for kind in sources], 2)
         gate = weights[f"gate.{row}"].to(maps.dtype)[:, :, None, None]
         result[row] = half.of(maps) * gate + per_pixel(half.of(marked), strengths)
+        if steering and steering.weave and row == ROW_64:
+            result[row] = result[row] + half.of(steering.weave(torch.ones_like(maps[:, :1]) * room))
     return result
 
 

@@ -11,7 +11,10 @@ from torch import Tensor, nn
 from polystyle.model import controls, manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.code_styles import StyleWeights, draw_codes
+from polystyle.model.errors import UsageError
+from polystyle.model.halves import Half
 from polystyle.model.networks.detail_encoder import ROW_32, margin_at
+from polystyle.model.networks.extrinsic import Steering
 from polystyle.model.networks.generator import Canvas
 from polystyle.model.prior import PriorCard
 from polystyle.model.styles import draw_styled
@@ -32,7 +35,9 @@ class Stylizer(nn.Module):
         self.backbone, self.prior, self.names = backbone, prior, list(names)
         self.uses_detail = "glaze.in" in styles
         self.separate = any(key.startswith("own.") for key in styles)  # a generator for each style
-        self.shapes = {key: styles[key].shape[1:] for key in sorted(styles)}
+        # A fusion's own come last: where a weight lies in a row can show in a product's last bits.
+        keys = sorted(styles, key=lambda key: (key.startswith("fuse."), key))
+        self.shapes = {key: styles[key].shape[1:] for key in keys}
         self.register_buffer("bank", torch.cat([styles[key].flatten(1) for key in self.shapes], 1))
         self.eval().requires_grad_(False)
 
@@ -48,7 +53,22 @@ class Stylizer(nn.Module):
     def groundwork(self, w_plus: Tensor) -> Canvas | None:
         """The part of a drawing that is the same in every style, for `draw` to start from."""
         generator = self.backbone.generator
-        return generator.draw(generator.to_s(w_plus), stop=ROW_32) if self.uses_detail else None
+        if not self.uses_detail or "offset" in self.shapes:
+            return None
+        return generator.draw(generator.to_s(w_plus), stop=ROW_32)
+
+    def steered(self, w_plus: Tensor, weights: StyleWeights) -> Steering:
+        """What FISTNet's offset and extrinsic path make of a code, in a model that has them."""
+        moved = w_plus + weights["offset"] if "offset" in weights else w_plus
+        if (extrinsic := self.backbone.extrinsic) is None:
+            return Steering(moved, {})
+        code = extrinsic.style_code(w_plus, weights["fuse.gate"])
+        return extrinsic(moved, code, weights["fuse.rows"])
+
+    def with_rows(self, style_weights: Tensor, rows: Tensor) -> Tensor:
+        """Rows of a fused model's bank [B, P], with this weight for each site [B, w_rows]."""
+        weights = self.named(style_weights) | {"fuse.rows": rows}
+        return torch.cat([weights[key].flatten(1) for key in self.shapes], 1)
 
     def draw(
         self,
@@ -58,11 +78,28 @@ class Stylizer(nn.Module):
         start: Canvas | None = None,
     ) -> Tensor:
         """Encoded pictures and rows of the bank [B, P], to pictures clamped to -1..1."""
-        generator, weights = self.backbone.generator, self.named(style_weights)
-        if self.uses_detail:
-            s = generator.to_s(w_plus)
-            return draw_styled(generator, weights, s, detail, start=start).clamp(-1, 1)
-        return draw_codes(generator, weights, generator.per_layer(w_plus)).clamp(-1, 1)
+        weights = self.named(style_weights)
+        return self.draw_steered(self.steered(w_plus, weights), detail, weights, start).clamp(-1, 1)
+
+    def draw_steered(
+        self,
+        steering: Steering,
+        detail: Mapping[int, Tensor],
+        weights: StyleWeights,
+        start: Canvas | None = None,
+        half: Half = Half.BOTH,
+    ) -> Tensor:
+        """Not clamped."""
+        generator = self.backbone.generator
+        if not self.uses_detail:
+            codes = generator.per_layer(steering.w_plus)
+            return draw_codes(generator, weights, codes, sites=steering.sites)
+        s = generator.to_s(steering.w_plus)
+        return draw_styled(generator, weights, s, detail, start=start, half=half, steering=steering)
+
+    def require_unfused(self, purpose: str) -> None:
+        if "offset" in self.shapes:
+            raise UsageError(f"A model from `polystyle fuse` cannot {purpose}.")
 
     @property
     def kind(self) -> set[str]:

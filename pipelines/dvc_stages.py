@@ -10,16 +10,19 @@ from polystyle.components.prepare import prepare
 from polystyle.components.support import checksums
 from polystyle.components.support.plans import Plan, Request
 from polystyle.components.support.settings import Settings, resolve
-from polystyle.components.support.sources import DEMO, PROJECT
+from polystyle.components.support.sources import DEMO, PROJECT, PROJECTS
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.files import write_whole
 from polystyle.pipelines import code_listing, execution
-from polystyle.pipelines.steps import ARTIFACTS, BY_NAME, STEPS, Step
+from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step, by_name
+from polystyle.pipelines.workspace import checkpoints_for
 
 log = getLogger(__name__)
 
-OUT, PARAMS, SURVEY = "out/dvc", Path("params.yaml"), "survey"
+PARAMS, SURVEY = Path("params.yaml"), "survey"
+FILES = {"styles": "dvc.yaml", "fusion": "fusion/dvc.yaml"}
+OUTS = {"styles": "out/dvc", "fusion": "out/dvc-fusion"}
 # The keys in params.yaml, where they differ from the attributes. No result depends on `processes`.
 KEYS = {
     "torch_device": "device",
@@ -28,88 +31,101 @@ KEYS = {
     "processes": None,
     "parent": None,  # only a scheduled run has one
 }
-REQUIRED = {"styles": DEMO / "styles", "inputs": DEMO / "faces"}
+DEMOS = {"styles": DEMO / "styles", "inputs": DEMO / "faces"}
+OPTIONAL = ("targets", "pool")
 
 
-def definition() -> dict[str, Any]:
-    """The content of `dvc.yaml`."""
+def definition(pipeline: str = "styles", in_checkout: bool = True) -> dict[str, Any]:
+    """The content of the pipeline's `dvc.yaml`. Outside a checkout, DVC cannot watch the code."""
+    out, up = OUTS[pipeline], "../" * FILES[pipeline].count("/")
+    watched = {"deps": ["components", "model", "pipelines", "data", "constraints.txt"]}
     survey = {
-        "cmd": f"polystyle pipeline step {SURVEY}",
-        "deps": ["components", "model", "pipelines", "data", "constraints.txt"],
+        "cmd": _command(SURVEY, pipeline),
+        # Nor can it watch a teacher, which may be anywhere.
+        **(watched if in_checkout and pipeline == "styles" else {"always_changed": True}),
         "params": ["prior"],
-        "outs": [f"{OUT}/code"],
+        "outs": [f"{out}/code"],
     }
-    tables = f"{OUT}/{ARTIFACTS['tables'].place}"
+    stages = {SURVEY: survey, **{step.name: _stage(step, pipeline) for step in PIPELINES[pipeline]}}
+    tables = f"{up}{out}/{ARTIFACTS['tables'].place}"
     return {
-        "stages": {SURVEY: survey, **{step.name: _stage(step) for step in STEPS}},
+        "stages": {name: {"wdir": ".."} | one if up else one for name, one in stages.items()},
         "metrics": [f"{tables}/scores.json"],
         "plots": [
             {f"{tables}/losses.json": {"x": "step", "y": "loss"}},
             {f"{tables}/styles.json": {"x": "sifid", "y": "likeness", "template": "scatter"}},
-            f"{OUT}/{ARTIFACTS['sheet'].place}",
+            f"{up}{out}/{ARTIFACTS['sheet'].place}",
         ],
     }
 
 
-def _stage(step: Step) -> dict[str, Any]:
-    read = [PROJECT[kind] for kind in REQUIRED if "sources" in step.inputs]
-    read += [f"{OUT}/{ARTIFACTS[name].place}" for name in step.inputs if name in ARTIFACTS]
-    # The plan holds every setting.
+def _command(name: str, pipeline: str) -> str:
+    return f"polystyle pipeline step {name}" + f" --pipeline {pipeline}" * (pipeline != "styles")
+
+
+def _stage(step: Step, pipeline: str) -> dict[str, Any]:
+    out, places = OUTS[pipeline], PROJECTS[pipeline].items()
+    read = [path for kind, path in places if kind not in OPTIONAL and "sources" in step.inputs]
+    read += [f"{out}/{ARTIFACTS[name].place}" for name in step.inputs if name in ARTIFACTS]
+    # The plan holds every setting. A project that does not fuse need not name a fusion's.
+    unused = ("teachers", "fuse") * (pipeline == "styles")
     names = Settings().as_dict() if "plan" in step.inputs else step.settings
     stage = {
-        "cmd": f"polystyle pipeline step {step.name}",
-        "deps": [f"{OUT}/code/{step.name}.txt", *read],
-        "params": [key for name in names if (key := KEYS.get(name, name))],
-        "outs": [f"{OUT}/{ARTIFACTS[name].place}" for name in step.outputs],
+        "cmd": _command(step.name, pipeline),
+        "deps": [f"{out}/code/{step.name}.txt", *read],
+        "params": [key for name in names if (key := KEYS.get(name, name)) and key not in unused],
+        "outs": [f"{out}/{ARTIFACTS[name].place}" for name in step.outputs],
     }
     return {field: value for field, value in stage.items() if value}
 
 
-def run_stage(name: str) -> None:
-    if name != SURVEY and name not in BY_NAME:
-        raise UsageError(f"There is no step '{name}'. Choose from {SURVEY}, {', '.join(BY_NAME)}.")
+def run_stage(name: str, pipeline: str = "styles") -> None:
+    steps, out = by_name(pipeline), Path(OUTS[pipeline])
+    if name != SURVEY and name not in steps:
+        raise UsageError(f"There is no step '{name}'. Choose from {SURVEY}, {', '.join(steps)}.")
     settings = resolve(config=PARAMS)
-    if name == SURVEY:
-        _survey(settings.prior)
-        return
-    addresses = {kind: [path] for kind, path in PROJECT.items() if Path(path).exists()}
+    addresses = {kind: [path] for kind, path in PROJECTS[pipeline].items() if Path(path).exists()}
     with TemporaryDirectory() as scratch:
-        paths, checkpoints = (
-            execution.paths_in(Path(OUT), Path(scratch)),
-            Path(OUT) / ".checkpoints",
-        )
+        paths = execution.paths_in(out, Path(scratch))
+        request = Request(addresses, values=settings.flat(), pipeline=pipeline)
         # DVC knows a run by its content, so equal runs are one attempt and register once.
-        prepare(Request(addresses, values=settings.flat()), "dvc", paths["plan"], paths["sources"])
-        execution.execute(BY_NAME[name], paths, Plan.load(paths["plan"]), checkpoints)
-    if BY_NAME[name].resumes:
-        shutil.rmtree(checkpoints, ignore_errors=True)
+        prepare(request, "dvc", paths["plan"], paths["sources"])
+        if name == SURVEY:
+            _survey(Plan.load(paths["plan"]), pipeline)
+            return
+        checkpoints = checkpoints_for(pipeline, own := out / ".checkpoints")
+        execution.execute(steps[name], paths, Plan.load(paths["plan"]), checkpoints)
+    if steps[name].resumes:
+        shutil.rmtree(own, ignore_errors=True)
 
 
-def _survey(prior: str) -> None:
+def _survey(plan: Plan, pipeline: str) -> None:
     """Lists for each step what it relies on and `dvc.yaml` cannot name."""
+    prior, listings = plan.settings.prior, Path(OUTS[pipeline]) / "code"
     if prior not in priors.NAMES and not Path(prior).resolve().is_relative_to(
         Path("data").resolve()
     ):
         raise UsageError(f"Move the prior {prior} into data/, so that DVC sees when it changes.")
-    for kind, demo in REQUIRED.items():
+    for kind in DEMOS.keys() & PROJECTS[pipeline].keys():
         folder = Path(PROJECT[kind])
         if not folder.exists() and not folder.with_suffix(".dvc").exists():
-            shutil.copytree(demo, draft := Path(OUT) / "code" / folder.name, dirs_exist_ok=True)
+            shutil.copytree(DEMOS[kind], draft := listings / folder.name, dirs_exist_ok=True)
+            folder.parent.mkdir(exist_ok=True)
             shutil.move(draft, folder)
             log.info(
                 "%s now holds the demo's pictures. Put in your own, and `dvc add %s`.",
                 folder,
                 folder,
             )
-    optional = [Path(path) for kind, path in PROJECT.items() if kind not in REQUIRED]
-    for step in STEPS:
+    optional = [Path(PROJECT[kind]) for kind in OPTIONAL]
+    for step in PIPELINES[pipeline]:
         lines = code_listing.listing([step.module, __name__])
         if "prior" in step.settings:
             lines.append(f"prior {checksums.of_prior(prior)}")
+        if "teachers" in step.settings:
+            lines += [f"teacher {one.sha256}" for one in plan.setting("teachers")]
         if "sources" in step.inputs:
             lines += [
                 f"{path.as_posix()} {checksums.of_path(path)}" for path in optional if path.exists()
             ]
-        write_whole(
-            Path(OUT) / "code" / f"{step.name}.txt", "".join(f"{one}\n" for one in lines).encode()
-        )
+        write_whole(listings / f"{step.name}.txt", "".join(f"{one}\n" for one in lines).encode())

@@ -26,9 +26,8 @@ def execute(
         (paths[name].parent if ARTIFACTS[name].is_file else paths[name]).mkdir(
             parents=True, exist_ok=True
         )
-    arguments = {name: paths[name] for name in (*step.inputs, *step.outputs)} | settings_of(
-        step, plan
-    )
+    arguments = settings_of(step, plan)
+    arguments |= {step.called.get(one, one): paths[one] for one in (*step.inputs, *step.outputs)}
     arguments |= {"shard": shard} if step.sharded else {}
     arguments |= {"checkpoints": checkpoints} if step.resumes else {}
     try:

@@ -10,7 +10,7 @@ from polystyle.components.support.plans import PARAMS, Plan, Request
 from polystyle.model.files import copy_whole, write_whole
 from polystyle.model.manifests import write_json
 from polystyle.pipelines import execution, planning
-from polystyle.pipelines.steps import ARTIFACTS, STEPS, Step
+from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step
 from polystyle.pipelines.workspace import Workspace
 
 log = getLogger(__name__)
@@ -19,7 +19,7 @@ log = getLogger(__name__)
 def run_steps(
     request: Request,
     work: Workspace,
-    last: str = STEPS[-1].name,
+    last: str | None = None,
     vet: Callable[[Path], None] | None = None,
 ) -> bool:
     """Returns False if there was nothing to do. `vet` is shown the checked pictures' folder."""
@@ -28,8 +28,8 @@ def run_steps(
     if plan is None:
         return False
     copy_whole(plan.folder / PARAMS, work.results / PARAMS)
-    for number, step in enumerate(STEPS, 1):
-        stamp, label = work.folder / "stamps" / step.name, f"[{number}/{len(STEPS)}] {step.name}"
+    for number, step in enumerate(steps := PIPELINES[request.pipeline], 1):
+        stamp, label = work.folder / "stamps" / step.name, f"[{number}/{len(steps)}] {step.name}"
         # The user's files and the registry can change unseen, so the steps that read them always run.
         trusted = stamp.exists() and number > 1 and not step.uses_store
         if trusted and stamp.read_text() == _state(step, paths, plan):

@@ -6,7 +6,7 @@ from polystyle.components.follow import follow
 from polystyle.components.prepare import prepare
 from polystyle.components.support.plans import Plan, Request
 from polystyle.pipelines.execution import settings_of
-from polystyle.pipelines.steps import STEPS
+from polystyle.pipelines.steps import PIPELINES
 
 
 def make_plan(request: Request, attempt: str, plan: Path, sources: Path) -> Plan | None:
@@ -20,8 +20,8 @@ def make_plan(request: Request, attempt: str, plan: Path, sources: Path) -> Plan
     return Plan.load(plan)
 
 
-def check_ready(plan: Plan, sources: Path, last: str = STEPS[-1].name) -> None:
-    for step in STEPS:
+def check_ready(plan: Plan, sources: Path, last: str | None = None) -> None:
+    for step in PIPELINES[plan.origin["pipeline"]]:
         if step.ready:
             step.function(step.ready)(sources=sources, plan=plan, **settings_of(step, plan))
         if step.name == last:

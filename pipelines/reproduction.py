@@ -112,6 +112,7 @@ def _request(
         "align.finder": "yunet" if "yunet" in tags["framed_by"] else "builtin",
         "finetune.vgg": tags["loss_network"],
         "finetune.precision": tags["precision"],
+        "fuse.precision": tags["precision"],
         "evaluate.likeness": "arcface" if "arcface" in then.likeness else "dinov2",
     }
     if encoders := tags.get("image_encoders"):
@@ -120,6 +121,7 @@ def _request(
         plan["origin"],
         Request(plan["origin"]["addresses"], values=values, force=True),
     )
+    request = replace(request, pipeline=origin.get("pipeline", request.pipeline))
     if commit := origin.get("commit"):
         nearby = (
             "."

@@ -1,7 +1,7 @@
 """The one table of steps. A new step is one file in `components/` and one row here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
@@ -28,6 +28,11 @@ ARTIFACTS = {
     "inverted": Artifact("steps/invert", "Dataset"),
     "mixed": Artifact("steps/mix", "Dataset"),
     "mixing_checks": Artifact("steps/checks/mixing", "Artifact"),
+    "style_set": Artifact("steps/align/style_set", "Dataset"),
+    "tuned": Artifact("steps/intrinsic", "Artifact"),
+    "coloured": Artifact("steps/colour", "Artifact"),
+    "structured": Artifact("steps/structure", "Artifact"),
+    "exemplars": Artifact("steps/style", "Dataset"),
     "model": Artifact("model", "Model"),
     "trained": Artifact("steps/finetune", "Artifact"),
     "scored": Artifact("steps/evaluate", "Dataset"),
@@ -58,10 +63,23 @@ class Step:
     resumes: bool = False  # it takes a folder of `checkpoints`
     uses_store: bool = False  # it reads or writes MLflow
     gpu: bool = False  # it is worth one on a cluster
+    package: str = ""  # inside `components/`
+    called: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the function's own names for artifacts
 
     @property
     def module(self) -> str:
-        return f"polystyle.components.{self.name}"
+        return ".".join(filter(None, ["polystyle.components", self.package, self.name]))
+
+    def varied(self, without: tuple[str, ...] = (), **in_place_of: str) -> "Step":
+        """Without some artifacts, and with others in the place of some."""
+        inputs, outputs = (
+            tuple(in_place_of.get(name, name) for name in names if name not in without)
+            for names in (self.inputs, self.outputs)
+        )
+        called = {new: old for old, new in in_place_of.items()}
+        return replace(self, inputs=inputs, outputs=outputs, called=called)
 
     def function(self, name: str | None = None) -> Callable[..., Mapping[str, float] | None]:
         function: Callable[..., Mapping[str, float] | None] = getattr(
@@ -135,4 +153,44 @@ STEPS = (
         uses_store=True,
     ),
 )  # fmt: skip
-BY_NAME = {step.name: step for step in STEPS}
+_SHARED = {step.name: step for step in STEPS}
+
+
+def _stage(name: str, inputs: tuple[str, ...], outputs: tuple[str, ...], *settings: str) -> Step:
+    settings = ("prior", "seed", "torch_device", "fuse", *settings)
+    inputs = ("style_set", "pool", *inputs)
+    return Step(name, inputs, outputs, settings, resumes=True, gpu=True, package="fusion")
+
+
+_report = _SHARED["report"].varied(("inverted", "sheet"), references="exemplars")
+FUSION_STEPS = (
+    _SHARED["validate"],
+    _SHARED["align"].varied(references="style_set"),
+    replace(_stage("intrinsic", (), ("tuned",)), ready="fetch_networks"),
+    _stage("colour", ("tuned",), ("coloured",)),
+    _stage("structure", ("tuned", "coloured"), ("structured",)),
+    _stage("style", ("tuned", "structured"), ("model", "trained", "exemplars"), "teachers"),
+    Step(
+        "stages",
+        ("faces", "tuned", "coloured", "structured", "model"),
+        ("sheet",),
+        ("torch_device", "teachers"),
+        package="fusion",
+    ),
+    _SHARED["evaluate"].varied(references="exemplars"),
+    replace(
+        _report, inputs=(*_report.inputs, "sheet"), called={**_report.called, "sheet": "overview"}
+    ),
+    replace(_SHARED["export"], ready=None),
+    _SHARED["review"].varied(references="exemplars"),
+    _SHARED["register"].varied(("mixed", "mixing_checks")),
+)
+PIPELINES = {"styles": STEPS, "fusion": FUSION_STEPS}
+
+
+def by_name(pipeline: str) -> dict[str, Step]:
+    return {step.name: step for step in PIPELINES[pipeline]}
+
+
+def results_of(pipeline: str) -> list[str]:
+    return [name for step in PIPELINES[pipeline] for name in step.outputs]

@@ -15,16 +15,20 @@ from polystyle.pipelines.steps import ARTIFACTS
 
 log = getLogger(__name__)
 OUTGOING = Path(".polystyle") / "outgoing"  # results are made here when they are bound for S3
+STAGES = Path(".polystyle") / "stages"  # a fusion's outlive its run, for one with other teachers
+
+
+def checkpoints_for(pipeline: str, own: Path) -> Path:
+    if pipeline != "fusion":
+        return own
+    write_whole(STAGES / ".gitignore", b"*\n")
+    return STAGES
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.results, self.checkpoints = (
-            folder,
-            folder / "results",
-            folder / "checkpoints",
-        )
-        self.given = folder / "given"
+    def __init__(self, folder: Path, pipeline: str = "styles") -> None:
+        self.folder, self.results, self.given = folder, folder / "results", folder / "given"
+        self.checkpoints = checkpoints_for(pipeline, folder / "checkpoints")
         self.finished: set[str] = set()  # the artifacts in `results` that belong to this request
         if not (file := folder / "attempt").exists():
             write_whole(file, uuid4().hex.encode())
@@ -54,7 +58,7 @@ def run_into(
     with output_folder(
         s3.Location.parse(out).under(OUTGOING) if remote else Path(out), "run"
     ) as folder:
-        work = Workspace(folder.resumable)
+        work = Workspace(folder.resumable, request.pipeline)
         try:
             if not runner(request, work):
                 folder.forget()
@@ -71,7 +75,7 @@ def run_into(
 
 
 def _after_failure(folder: OutputFolder, work: Workspace) -> None:
-    if not any(work.checkpoints.glob("*.checkpoint")):
+    if "tuned" not in work.finished and not any(work.checkpoints.glob("*.checkpoint")):
         folder.forget()
         return
     if "model" in work.finished:  # too costly to hide

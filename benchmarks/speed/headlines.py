@@ -18,8 +18,6 @@ def headlines(part: str, found: Figures) -> Iterator[str]:
             own, other = ("ours", "baseline") if part == "default" else ("fast", "paper")
             yield f"The {part} recipe is {found['times_faster']:.1f} x as fast as the {other}."
             yield from (f"  {side}: {_side(found[side])}" for side in (own, other))
-        case "many":
-            yield from (f"{found[n]['styles']} styles: {_side(found[n])}" for n in ("few", "many"))
         case "scale":
             yield from (f"{run['styles']} styles: {_side(run)}" for run in found["runs"])
             large = found["largest"]

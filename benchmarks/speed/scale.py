@@ -1,8 +1,9 @@
-"""Time and memory against the number of styles, and what the largest model can do."""
+"""Time, memory and scores against the number of styles, and what the largest model can do."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from time import process_time
 
 import torch
 from torch import Tensor
@@ -25,9 +26,10 @@ FEWEST = 4
 
 def measure(setting: Setting) -> Figures:
     sizes = setting.sizes
-    runs = [apart(_train, setting, count) for count in (FEWEST, sizes.some, sizes.most)]
+    counts = sorted({min(FEWEST, sizes.styles), sizes.styles, sizes.some, sizes.most})
+    runs = [apart(_train, setting, count) for count in counts]
     first, last = runs[0], runs[-1]
-    growth = (last["peak_bytes"] - first["peak_bytes"]) / max(1, sizes.most - FEWEST)
+    growth = (last["peak_bytes"] - first["peak_bytes"]) / max(1, sizes.most - counts[0])
     return {"runs": runs, "growth_bytes_a_style": growth, "largest": apart(_use, setting)}
 
 
@@ -41,14 +43,18 @@ def _task(setting: Setting, count: int) -> Task:
 
 def _train(setting: Setting, count: int) -> Figures:
     task, styles = _task(setting, count), dict[str, Tensor]()
+    started = process_time()
     taken = seconds(lambda: styles.update(learn(task)))
-    peak, model = peak_bytes(), model_of(task, styles)
+    worked, peak, model = process_time() - started, peak_bytes(), model_of(task, styles)
+    scored = setting.sizes.styles  # the same first styles in every model: do they fare worse?
     model.save(_folder(setting, count), {})
     return {
         "styles": count,
         "steps": task.recipe.steps,
         "seconds_a_style": taken / count,
+        "processor_seconds_a_style": worked / count,
         "peak_bytes": peak,
+        "scores": setting.scores(model, scored) if count >= scored else {},
         "weight_bytes_a_style": model.bank[0].nbytes,
         "picture_bytes_a_style": task.references.pixels[0].nbytes,
     }

@@ -25,12 +25,11 @@ PARTS: dict[str, Callable[[Setting], Figures]] = {
     "fast": training.fast_preset,
     "drawing": drawing.measure,
     "scale": scale.measure,
-    "many": training.many_styles,
     "forty": lambda s: apart(
         step.as_the_paper_timed_it, s.sizes.pixels, RECIPES["paper"].steps, s.device
     ),
 }
-NOT_QUICK, FOR_A_GPU = ("scale", "many", "forty"), ("forty",)
+NOT_QUICK, FOR_A_GPU = ("scale", "forty"), ("forty",)
 LARGEST = 100_000
 
 

@@ -40,18 +40,6 @@ def fast_preset(setting: Setting) -> Figures:
     return {"paper": paper, "fast": fast, "times_faster": ratio}
 
 
-def many_styles(setting: Setting) -> Figures:
-    """Whether the first styles fare worse in a large model."""
-    sizes, figures = setting.sizes, {}
-    for name, count in {"few": sizes.styles, "many": sizes.some}.items():
-        figures[name] = apart(_in_full, setting, RECIPES["likeness"], count, sizes.styles)
-    few, many = (one["scores"] for one in figures.values())
-    return figures | {
-        "real_styles": min(sizes.some, len(setting.sample.styles)),
-        "ratios": {metric: many[metric] / few[metric] for metric in few},
-    }
-
-
 def _in_full(setting: Setting, recipe: Recipe, count: int, scored: int) -> Figures:
     task, trained = setting.task(count, recipe), list[Stylizer]()
     taken = seconds(lambda: trained.append(setting.train(task)))

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.components.drawing.choices import Options, Style
+from polystyle.components.drawing.regions import Masks
 from polystyle.components.support import framing
 from polystyle.model import controls, directions, face_shape, larger, photo_edits
 from polystyle.model.faces import alignment, matte
@@ -35,6 +36,7 @@ class Portrait:
         self, stylizer: Stylizer, picture: Image.Image, frame: Frame, options: Options
     ) -> None:
         self.stylizer, self.frame, self.options = stylizer, frame, options
+        self.picture_size = picture.size
         size = side = stylizer.backbone.size
         while options.whole and stylizer.uses_detail and 1.3 * side < min(frame.side, LARGEST_FACE):
             side *= 2
@@ -67,14 +69,25 @@ class Portrait:
             return F.pad(torch.ones_like(self.face[:, :1, 2 * bar :]), (0, 0, bar, bar))
         return person_in(self.face)
 
+    @cached_property
+    def masks(self) -> Masks:
+        return Masks(self.face, self.person, self.picture_size, self.frame)
+
     def draw(self, style: Style) -> Tensor:
         """[1, 3, side, side] in -1..1. For a whole picture, the side may exceed the prior's."""
+        drawn = self.photo if style.bare else self._in(style.weights)
+        for region, weights in style.patches:
+            share = resize(self.masks.of(region), drawn.shape[-1])
+            drawn = drawn.lerp(self.photo if weights is None else self._in(weights), share)
+        return drawn
+
+    def _in(self, weights: Tensor) -> Tensor:
         stylizer, options = self.stylizer, self.options
-        drawn = stylizer.draw(self.w_plus, self.detail, style.weights, self.groundwork)
+        drawn = stylizer.draw(self.w_plus, self.detail, weights, self.groundwork)
         if self.photo.shape != self.face.shape:
             finer = larger.draw_larger(
                 stylizer,
-                style.weights,
+                weights,
                 self.face,
                 self.photo,
                 self.controls["likeness"],
@@ -86,7 +99,7 @@ class Portrait:
             return drawn
         background = 1 - self.person if kept else torch.zeros_like(drawn[:, :1])
         given = self.controls | {"keep_background": background}
-        return stylizer.finish(drawn, self.photo, style.weights, given)
+        return stylizer.finish(drawn, self.photo, weights, given)
 
     def outline(self, style: Style) -> Tensor:
         """[1, 1, size, size]: where the person is in the photo, or in this style's drawing."""
@@ -97,5 +110,10 @@ class Portrait:
 
     def layer(self, style: Style) -> Tensor:
         """The drawing, with its outline as a fourth channel."""
-        drawn = self.draw(style)
-        return torch.cat([drawn, resize(self.outline(style), drawn.shape[-1])], 1)
+        drawn, outline = self.draw(style), self.outline(style)
+        if style.patches and not self.options.scene:  # the picture itself is sharper than its cut
+            styled = torch.full_like(outline, not style.bare)
+            for region, weights in style.patches:
+                styled = styled + self.masks.of(region) * (float(weights is not None) - styled)
+            outline = outline * (4 * styled).clamp(max=1)
+        return torch.cat([drawn, resize(outline, drawn.shape[-1])], 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypedDict
 
 from torch import Tensor
 
+from polystyle.components.drawing import regions
 from polystyle.components.support.pictures import name_key
 from polystyle.model import directions
 from polystyle.model.controls import Controls
@@ -14,6 +15,7 @@ from polystyle.model.errors import UsageError
 from polystyle.model.stylizer import Stylizer
 
 MAX_BLEND_LENGTH, LARGEST_EDIT = 1000, 5
+PHOTO, REGIONS = "none", "regions"  # the style that is none, and the name of a picture of regions
 
 
 class Keywords(TypedDict, total=False):
@@ -27,6 +29,10 @@ class Keywords(TypedDict, total=False):
     scene: bool
     face: int | None
     edit: Mapping[str, float]
+    regions: Mapping[str, str]
+    structure: float | None
+    colour: float | None
+    rows: Sequence[float] | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Options(Controls):
     scene: bool = False
     face: int | None = None  # counted from the left, from 1
     edit: Mapping[str, float] = field(default_factory=dict)  # amounts, by direction
+    regions: Mapping[str, str] = field(default_factory=dict)  # styles, by region or mask file
+    # A fused model's weights: for its structure sites, its colour sites, or each site.
+    structure: float | None = None
+    colour: float | None = None
+    rows: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,6 +62,23 @@ class Options(Controls):
                 raise UsageError(
                     f"An edit runs from -{LARGEST_EDIT} to {LARGEST_EDIT}, so {name} cannot be {amount}."
                 )
+        if self.rows is not None and (self.structure, self.colour) != (None, None):
+            raise UsageError("--rows gives every weight. Leave out --structure and --colour.")
+        for weight in (self.structure, self.colour, *(self.rows or ())):
+            if not 0 <= (weight or 0) <= 1:
+                raise UsageError(
+                    f"Structure, colour and rows run from 0 to 1, so none can be {weight}."
+                )
+        if self.regions and self.shape:
+            raise UsageError(
+                "Each style would move the face its own way. Leave out --shape or --region."
+            )
+        if len(self.regions) > regions.MOST_REGIONS:
+            raise UsageError(f"That is over the limit of {regions.MOST_REGIONS} regions.")
+
+    @property
+    def steers(self) -> bool:
+        return any(one is not None for one in (self.structure, self.colour, self.rows))
 
     def check_for(self, stylizer: Stylizer) -> None:
         asked = {"--likeness": self.likeness != 1, "--scene": self.scene, "--shape": self.shape}
@@ -62,6 +90,14 @@ class Options(Controls):
         stylizer.backbone.require_plain_weights(bool(self.edit) and stylizer.uses_detail, "edit")
         for name in self.edit:
             directions.find(stylizer.backbone, name)
+        if self.steers and not stylizer.backbone.extrinsic:
+            raise UsageError(
+                "--structure, --colour and --rows need a model from `polystyle fuse`. For the photo's "
+                "own colours, use --keep-colour."
+            )
+        sites = stylizer.backbone.generator.spec.w_rows
+        if self.rows is not None and len(self.rows) != sites:
+            raise UsageError(f"--rows takes {sites} weights for this model, not {len(self.rows)}.")
 
 
 def parse_edits(texts: Sequence[str]) -> dict[str, float]:
@@ -78,10 +114,62 @@ def parse_edits(texts: Sequence[str]) -> dict[str, float]:
     return edits
 
 
+def parse_rows(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [*map(float, text.strip("[] ").replace(",", " ").split())]
+    except ValueError:
+        raise UsageError(
+            f"--rows takes numbers, such as 0,0,0.5,1, not '{str(text)[:200]}'."
+        ) from None
+
+
 class Style(NamedTuple):
     name: str  # as the model spells it, or the blend as it was given
     stem: str  # for a file
     weights: Tensor  # [1, P]
+    # Drawn over it in turn, each in its own style's weights or else as the photo.
+    patches: tuple[tuple[regions.Region, Tensor | None], ...] = ()
+    bare: bool = False  # only the patches are drawn
+
+    @property
+    def of_the_background(self) -> Tensor | None:
+        own = [weights for region, weights in self.patches if region in ("surround", "background")]
+        return [None if self.bare else self.weights, *own][-1]
+
+
+def styles_for(stylizer: Stylizer, asked: Sequence[str] | None, options: Options) -> list[Style]:
+    """What to draw: a picture for each style, or one of regions that name their own."""
+    options.check_for(stylizer)
+
+    def named(texts: Sequence[str] | None) -> list[Style]:
+        found = styles_named(stylizer, texts)
+        return [one._replace(weights=_steered(stylizer, one.weights, options)) for one in found]
+
+    patches = [
+        (
+            regions.find(region, stylizer.prior.faces),
+            None if style.casefold() == PHOTO else named([style])[0].weights,
+        )
+        for region, style in options.regions.items()
+    ]
+    patches.sort(key=lambda patch: regions.rank(patch[0]))
+    drawn = [(region, weights) for region, weights in patches if weights is not None]
+    if "background" in (region for region, _ in drawn) and options.whole and not options.scene:
+        raise UsageError("To draw a whole picture's background, give --scene too.")
+    if drawn and not asked:
+        return [Style(REGIONS, REGIONS, drawn[0][1], tuple(patches), bare=True)]
+    return [one._replace(patches=tuple(patches)) for one in named(asked)]
+
+
+def _steered(stylizer: Stylizer, weights: Tensor, options: Options) -> Tensor:
+    if not (options.steers and (path := stylizer.backbone.extrinsic)):
+        return weights
+    rows, split = stylizer.named(weights)["fuse.rows"].clone(), path.spec.split
+    given = {(0, split): options.structure, (split, None): options.colour, (0, None): options.rows}
+    for sites, weight in given.items():
+        if weight is not None:
+            rows[0, slice(*sites)] = rows.new_tensor(weight)
+    return stylizer.with_rows(weights, rows)
 
 
 def styles_named(stylizer: Stylizer, asked: Sequence[str] | None) -> list[Style]:

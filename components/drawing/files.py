@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from polystyle.components.drawing import clips, stills
-from polystyle.components.drawing.choices import Options, styles_named
+from polystyle.components.drawing.choices import Options, styles_for
 from polystyle.components.support import model_folders, pictures
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.settings import Settings
@@ -17,8 +17,7 @@ class Commission:
     ) -> None:
         with model_folders.located(model) as folder:
             self.stylizer = Stylizer.load(folder).to(settings.torch_device)
-        options.check_for(self.stylizer)
-        self.styles, self.options = styles_named(self.stylizer, styles), options
+        self.styles, self.options = styles_for(self.stylizer, styles, options), options
         self.framer = Framer(settings.align, self.stylizer.prior)
         self.min_size = settings.validation.min_size
 

@@ -5,7 +5,8 @@ from statistics import fmean
 
 from polystyle.components.drawing import stills, tracks
 from polystyle.components.drawing.choices import Options, Style
-from polystyle.components.drawing.clips import Animation, Timed, Video
+from polystyle.components.drawing.clips import Animation, Timed
+from polystyle.components.drawing.videos import Video
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.progress import counted
 from polystyle.model.errors import NoFaceError

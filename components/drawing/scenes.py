@@ -4,7 +4,6 @@ from PIL import Image
 from torch import Tensor
 
 from polystyle.components.drawing.artist import Portrait
-from polystyle.components.drawing.choices import Style
 from polystyle.model import controls, larger
 from polystyle.model.pixels import from_pillow, to_signed
 
@@ -27,12 +26,12 @@ class Scene:
             resized = picture.resize((shape[0], shape[1]), Image.Resampling.LANCZOS, reducing_gap=3)
             self.photos.append(to_signed(from_pillow(resized))[None].to(anchor.face.device))
 
-    def draw(self, style: Style) -> Tensor:
+    def draw(self, weights: Tensor) -> Tensor:
         """[1, 3, H, W] in -1..1, at a size that it can afford."""
         anchor, given = self.anchor, self.anchor.controls
         drawn, *finer = (
             larger.draw_larger(
-                anchor.stylizer, style.weights, anchor.face, photo, given["likeness"], scene=True
+                anchor.stylizer, weights, anchor.face, photo, given["likeness"], scene=True
             )
             for photo in self.photos
         )

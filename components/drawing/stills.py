@@ -54,7 +54,9 @@ class Still:
             drawn = to_pillow(steady(0, portrait.draw(style), portrait.photo)[0])
             return framing.without_bars(drawn) if portrait.stylizer.prior.letterbox else drawn
         # All is drawn before the picture is copied, as a large one leaves no room for both.
-        scene = steady(0, self.scene.draw(style), self.scene.photos[-1]) if self.scene else None
+        scene, behind = None, style.of_the_background
+        if self.scene and behind is not None:
+            scene = steady(0, self.scene.draw(behind), self.scene.photos[-1])
         layers = {n: steady(n, one.layer(style), one.photo) for n, one in self.portraits.items()}
         result = self.picture.copy()
         if scene is not None:

@@ -158,3 +158,23 @@ def standing(found: Comparison) -> Literal["first", "win", "loss", "tie"]:
         move for new, old in pairs(found) for move in (changes(found, new, old) if old else [1])
     ]
     return "loss" if lost_styles(found) or -1 in moves else "win" if 1 in moves else "tie"
+
+
+def table(found: Comparison) -> list[tuple[str, ...]]:
+    """For each style: its name, its SIFID and likeness each beside the champion's, and its standing."""
+    rows: list[tuple[str, ...]] = []
+    for new, old in pairs(found):
+        figures = (
+            f"{one.means[metric]:.3f}" if one else ""
+            for metric in (found.sifid, found.likeness)
+            for one in (new, old)
+        )
+        moves = changes(found, new, old) if old else ()
+        rows.append(
+            (
+                new.name,
+                *figures,
+                "worse" if -1 in moves else "better" if 1 in moves else "level" if old else "new",
+            )
+        )
+    return rows + [(name, "", "", "", "", "lost") for name in lost_styles(found)]

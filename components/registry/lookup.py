@@ -83,7 +83,11 @@ def last_finished(name: str) -> ModelVersion | None:
 
 
 def download_model(version: ModelVersion, folder: Path) -> Path:
-    address = f"{version.source}/model"
+    return download_part(version, "model", folder)
+
+
+def download_part(version: ModelVersion, part: str, folder: Path) -> Path:
+    address = f"{version.source}/{part}"
     return Path(
         download_artifacts(address, dst_path=str(folder), tracking_uri=tracking.store_address())
     )

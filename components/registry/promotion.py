@@ -32,6 +32,10 @@ class Refused(PolystyleError):
     """The champion was left as it is."""
 
 
+class Gated(Refused):
+    """A gate has not passed, and no reason was given."""
+
+
 @dataclass(frozen=True)
 class Move:
     action: Literal["promote", "rollback"]
@@ -72,7 +76,7 @@ def promote(
         lines = (
             f"  {n}: {verdicts[n].outcome}. {' '.join(verdicts[n].findings)}" for n in blocking
         )
-        raise Refused(
+        raise Gated(
             "\n".join([f"Version {version.version} was not promoted:", *lines])
             + "\nTo promote it all the same, give --reason. It is recorded with your name."
         )

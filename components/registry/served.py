@@ -30,7 +30,7 @@ class Served:
             )
         names = [output.name for output in self.encoder.get_outputs()]
         code = dict(zip(names, self.encoder.run(None, {"image": image}), strict=True))
-        usual = {name: np.full(len(image), v, np.float32) for name, v in self.controls.items()}
+        usual = {name: np.array([v] * len(image), np.float32) for name, v in self.controls.items()}
         usual |= {"image": image, "keep_background": np.zeros_like(image[:, :1])}
         (drawn,) = self.generator.run(None, {"style_weights": self.bank[style], **code, **usual})
         return {"stylized": drawn}

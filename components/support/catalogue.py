@@ -8,7 +8,7 @@ from typing import Literal
 from polystyle.model.faces.frame import Frame
 from polystyle.model.manifests import read_json, write_json
 
-Role = Literal["style", "input", "target", "pool"]
+Role = Literal["style", "set", "input", "target", "pool"]
 FILE = "pictures.json"
 
 

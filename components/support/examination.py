@@ -18,7 +18,7 @@ from polystyle.model.errors import PictureError, PolystyleError
 log = getLogger(__name__)
 # Each suite in data/suites/, and the pictures that it covers.
 SUITES = {
-    "pictures": ("style", "input", "pool", "target"),
+    "pictures": ("style", "set", "input", "pool", "target"),
     "references": ("style",),
     "faces": ("input",),
 }
@@ -116,7 +116,8 @@ def _mark_repeats(usable: Sequence[tuple[Entry, _Prints]]) -> None:
 def _mark_leaks(usable: Sequence[tuple[Entry, _Prints]]) -> None:
     """Marks the evaluation faces that are also a reference or in the pool."""
     inputs = [(entry, prints.face) for entry, prints in usable if entry.role == "input"]
-    trained = [(entry, prints.face) for entry, prints in usable if entry.role in ("style", "pool")]
+    taught = ("style", "set", "pool")
+    trained = [(entry, prints.face) for entry, prints in usable if entry.role in taught]
     leaks = copies.same_faces([face for _, face in inputs], [face for _, face in trained])
     for index, other in leaks.items():
         inputs[index][0].trained_on_as = trained[other][0].path

@@ -4,11 +4,12 @@ from importlib.util import find_spec
 
 from polystyle.model.errors import UsageError
 
-MODULES = {"dvc": "dvc", "kubeflow": "kfp", "s3": "boto3"}
+MODULES = {"dvc": "dvc", "kubeflow": "kfp", "s3": "boto3", "studio": "gradio"}
 
 
 def require(extra: str) -> None:
     if find_spec(MODULES[extra]) is None:
         raise UsageError(
-            f"This needs polystyle's '{extra}' extra. In its checkout, run: pip install '.[{extra}]'"
+            f"This needs polystyle's '{extra}' extra. Install it again as 'polystyle[{extra}]', or in its "
+            f"checkout run: pip install '.[{extra}]'"
         )

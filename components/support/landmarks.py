@@ -40,14 +40,7 @@ def read_frame(file: Path, width: int, height: int) -> Frame:
 
     if marks.eyes and marks.mouth and not marks.box:
         points = [complex(*point) for point in (*marks.eyes, marks.mouth)]
-        one, other, mouth = points
-        area = ((other - one).conjugate() * (mouth - one)).imag
-        # People disagree on which eye is the left one, and the mouth settles it.
-        frame = (
-            Frame.from_landmarks(*((one, other) if area > 0 else (other, one)), mouth)
-            if area
-            else None
-        )
+        frame = frame_of(*points)
     elif marks.box and not marks.eyes and not marks.mouth:
         left, top, right, bottom = marks.box
         points = [complex(left, top), complex(right, bottom)]
@@ -62,6 +55,13 @@ def read_frame(file: Path, width: int, height: int) -> Frame:
     if frame is None or frame.side < 8:
         raise PictureError(f"{file.name} marks no area. Write {FORM}.")
     return frame
+
+
+def frame_of(one: complex, other: complex, mouth: complex) -> Frame | None:
+    """People disagree on which eye is the left one, and the mouth settles it."""
+    if not (area := ((other - one).conjugate() * (mouth - one)).imag):
+        return None
+    return Frame.from_landmarks(*((one, other) if area > 0 else (other, one)), mouth)
 
 
 def checksum_with(picture: Path) -> str:

@@ -9,6 +9,7 @@ from polystyle.components.support.catalogue import Entry, Role
 from polystyle.components.support.outputs import OWN
 from polystyle.components.support.sources import Sources
 from polystyle.model.errors import UsageError
+from polystyle.model.fusion.recipe import FEWEST_IN_A_SET, MOST_IN_A_SET
 
 log = getLogger(__name__)
 MAX_PICTURES_OF_A_STYLE = 64
@@ -20,7 +21,12 @@ def entries(given: Sources) -> Iterator[Entry]:
     ) -> list[Entry]:
         return [Entry(role, given.address_of(one.path), one.name, style) for one in found]
 
-    yield from (styles := references(given))
+    if members := given.paths("style_set"):
+        styles, found = [], pictures.with_unique_names(pictures.list_sources(members))
+        check_set_size(len(found), given)
+        yield from listed("set", found)
+    else:
+        yield from (styles := references(given))
     yield from listed(
         "input", pictures.with_unique_names(pictures.list_sources(given.paths("inputs")))
     )
@@ -35,6 +41,15 @@ def entries(given: Sources) -> Iterator[Entry]:
                     f"FID needs a set of pictures, and {given.address_of(folder)} has only one."
                 )
             yield from listed("target", found, style)
+
+
+def check_set_size(count: int, given: Sources) -> None:
+    if not FEWEST_IN_A_SET <= count <= MOST_IN_A_SET:
+        raise UsageError(
+            f"The style set {', '.join(given.addresses['style_set'][:3])} has {count} usable "
+            f"picture{'s' * (count != 1)}, and takes from {FEWEST_IN_A_SET} to {MOST_IN_A_SET:,}. "
+            "To learn a style from a few, use `polystyle run`."
+        )
 
 
 def references(given: Sources) -> list[Entry]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from polystyle.model import masks
 from polystyle.model.errors import UsageError
 from polystyle.model.finetune.recipe import FAST, FROM_SCRATCH, RECIPES
+from polystyle.model.fusion.recipe import FUSIONS
 from polystyle.model.prior import PriorCard
 
 if TYPE_CHECKING:
@@ -30,6 +31,10 @@ def values_of(recipe: str, head_start: bool = True) -> dict[str, Any]:
     return (
         own | {"mix.mask": USUAL_MASK, "invert.method": "encoder"} | _BEFORE_TUNING.get(recipe, {})
     )
+
+
+def fusion_values(recipe: str) -> dict[str, Any]:
+    return {f"fuse.{key}": value for key, value in asdict(FUSIONS[recipe]).items()}
 
 
 def with_method(

@@ -37,9 +37,9 @@ def _is_marked(path: Path) -> bool:
         if path.suffix == ".safetensors":
             return bool(safe_open(path, "pt").metadata() == MARK)
         if path.suffix == ".mp4":
-            from polystyle.components.drawing import clips
+            from polystyle.components.drawing import videos
 
-            return clips.is_ours(path)
+            return videos.is_ours(path)
         with opened(path) as picture:
             info = picture.info
         return info.get("Software") == SOFTWARE or info.get("comment") == SOFTWARE.encode()

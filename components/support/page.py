@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from PIL import Image
 
-from polystyle.components.support import catalogue
+from polystyle.components.support import catalogue, pictures
 from polystyle.components.support.labels import stand_in_note
 from polystyle.components.support.templating import render
 from polystyle.model.prior import PriorCard
@@ -24,6 +24,7 @@ def write(
     inversions: Mapping[str, Image.Image],
     summary: Mapping[str, Any],
     training: Mapping[str, Any],
+    overview: Path | None = None,
 ) -> None:
     """`shown` holds each style's reference, followed by its results for `inputs`."""
     page = render(
@@ -34,6 +35,7 @@ def write(
         inputs=inputs,
         shown=shown,
         inversions=inversions,
+        overview=overview and pictures.read_picture(overview),
         summary=summary,
         training=training,
         left_out=catalogue.problems(entries),

@@ -12,7 +12,7 @@ from polystyle.components.support.progress import track
 from polystyle.model import augment, controls
 from polystyle.model.errors import PolystyleError
 from polystyle.model.graphs import float16, tensorrt
-from polystyle.model.graphs.writing import neutral_controls
+from polystyle.model.graphs.writing import neutral_controls, usual_rows
 from polystyle.model.stylizer import Stylizer
 
 
@@ -25,30 +25,30 @@ def check_parity(
         _open(folder / f"{name}.onnx") for name in ("stylize", "encoder", "generator")
     )
     bank, images = np.load(folder / "style_weights.npy"), faces.contiguous().numpy()
-    code_names, errors = [output.name for output in encoder.get_outputs()], {}
-    codes = {
-        batch: dict(zip(code_names, encoder.run(None, {"image": images[:batch]}), strict=True))
-        for batch in (1, 3)
-    }
+    code_names, errors = [output.name for output in encoder.get_outputs()], dict[str, float]()
+    codes = dict(zip(code_names, encoder.run(None, {"image": images}), strict=True))
     encoded, given = stylizer.encode(faces), _some_controls(stylizer, faces)
     w_plus, faded = encoded[0], controls.fade(encoded[1], given.get("likeness", torch.ones(3)))
-    for index, name in enumerate(track(stylizer.names, "checking ONNX")):
-        styles = np.arange(index, index + 3) % len(stylizer.names)
-        weights, misses = stylizer.bank[styles], []
-        plain = stylizer.draw(*encoded, weights).numpy()
-        controlled = stylizer.finish(stylizer.draw(w_plus, faded, weights), faces, weights, given)
-        for batch, code in codes.items():
-            feed = {"image": images[:batch], "style": styles[:batch]}
-            misses.append(whole.run(None, feed)[0] - plain[:batch])
-            feed = {"image": images[:batch], "style_weights": bank[styles[:batch]], **code}
-            feed |= {control: values[:batch].numpy() for control, values in given.items()}
-            misses.append(generator.run(None, feed)[0] - controlled[:batch].numpy())
-        errors[name] = float(np.max([np.abs(miss).max() for miss in misses]))
-        if not errors[name] <= tolerance:
-            raise PolystyleError(
-                f"The ONNX graph draws the style '{name}' differently from PyTorch: by {errors[name]:.2g}, "
-                f"where {tolerance:g} is allowed. Check the versions of torch, onnxscript and onnxruntime."
-            )
+    rows = {k: v * torch.tensor([[1], [0], [0.6]]) for k, v in usual_rows(stylizer, 3).items()}
+    for first in track(range(0, len(stylizer.names), 3), "checking ONNX"):
+        styles = np.arange(first, first + 3) % len(stylizer.names)
+        weights = stylizer.bank[styles]
+        weighed = stylizer.with_rows(weights, *rows.values()) if rows else weights
+        controlled = stylizer.finish(stylizer.draw(w_plus, faded, weighed), faces, weights, given)
+        parts = {"image": images, "style_weights": bank[styles], **codes}
+        parts |= {control: values.numpy() for control, values in (given | rows).items()}
+        misses = np.maximum(
+            _misses(whole, {"image": images, "style": styles}, stylizer.draw(*encoded, weights)),
+            _misses(generator, parts, controlled),
+        )
+        for name, miss in zip((stylizer.names[style] for style in styles), misses, strict=True):
+            if not miss <= tolerance:
+                raise PolystyleError(
+                    f"The ONNX graph draws the style '{name}' differently from PyTorch: by {miss:.2g}, "
+                    f"where {tolerance:g} is allowed. "
+                    "Check the versions of torch, onnxscript and onnxruntime."
+                )
+            errors[name] = max(float(miss), errors.get(name, 0))
     return errors
 
 
@@ -79,6 +79,18 @@ def check_float16(
                 "allowed. Set export.float16 to false to export only the float32 graphs."
             )
     return errors
+
+
+def _misses(
+    session: onnxruntime.InferenceSession, feed: dict[str, np.ndarray], wanted: Tensor
+) -> np.ndarray:
+    """Each picture's largest error, whether it is drawn in the batch or alone."""
+    alone = [
+        session.run(None, {name: values[place, None] for name, values in feed.items()})[0]
+        for place in range(len(wanted))
+    ]
+    drawn = np.stack([session.run(None, feed)[0], np.concatenate(alone)])
+    return np.asarray(np.abs(drawn - wanted.numpy()).max((0, 2, 3, 4)))
 
 
 def _some_controls(stylizer: Stylizer, faces: Tensor) -> dict[str, Tensor]:

@@ -15,7 +15,7 @@ import torch
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 from torch import Tensor
 
-from polystyle.model.errors import PictureError, UsageError
+from polystyle.model.errors import PictureError, TooLarge, UsageError
 from polystyle.model.pixels import from_pillow
 
 log = getLogger(__name__)
@@ -98,24 +98,24 @@ def name_of(stem: str) -> str:
 _MISSING = "there is no such file or folder. Check the path."
 
 
-def read_picture(path: Path) -> Image.Image:
+def read_picture(path: Path | BytesIO, most_pixels: int = MAX_PIXELS) -> Image.Image:
     """The picture as a viewer shows it: upright, in 8-bit sRGB."""
-    with opened(path) as stored:
+    with opened(path, most_pixels) as stored:
         return as_seen(stored)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path | BytesIO, most_pixels: int = MAX_PIXELS) -> Iterator[Image.Image]:
     """The file as Pillow opens it, with each fault explained."""
-    too_large = PictureError(
-        f"it is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+    too_large = TooLarge(
+        f"it is over the limit of {most_pixels // 10**6} megapixels. Scale it down."
     )
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
             Image.open(path, formats=FORMATS) as stored,
         ):
-            if stored.width * stored.height > MAX_PIXELS:
+            if stored.width * stored.height > most_pixels:
                 raise too_large
             yield stored
     except FileNotFoundError as error:
@@ -158,7 +158,8 @@ def png_bytes(picture: Image.Image) -> bytes:
     """A PNG that carries nothing of its source's metadata, only the mark that we made it."""
     stream, mark = BytesIO(), PngImagePlugin.PngInfo()
     mark.add_text("Software", SOFTWARE)
-    picture.save(stream, "PNG", pnginfo=mark)
+    # Strokes hardly compress: the usual level takes four times as long, for a tenth less.
+    picture.save(stream, "PNG", pnginfo=mark, compress_level=1)
     return stream.getvalue()
 
 

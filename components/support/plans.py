@@ -22,6 +22,7 @@ class Request:
     values: dict[str, Any] = field(default_factory=dict)  # settings by dotted key
     force: bool = False  # train a revision even if nothing has changed
     parent: str = ""  # with `force`, a model's folder to grow from
+    pipeline: str = "styles"  # or "fusion"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Plan:
     folder: Path
     settings: Settings
     attempt: str  # the same when a run is resumed or a step retried, and otherwise new
-    # `addresses` and `dvc`; for a revision `repository`, `commit`, `fingerprint`, `footing`, `parent`
+    # `pipeline`, `addresses` and `dvc`. For a revision also `repository`, `commit`, `fingerprint`,
+    # `footing` and `parent`.
     origin: dict[str, Any]
 
     def save(self) -> None:
@@ -48,7 +50,11 @@ class Plan:
         return cls(folder, settings, fields["attempt"], fields["origin"])
 
     def setting(self, name: str) -> Any:
-        """An attribute of the settings. A parent, and a revision's prior, travel in the plan's folder."""
+        """One of the settings. A parent, teachers and a revision's prior travel in the plan's folder."""
+        if name == "teachers":
+            from polystyle.components.support import teachers
+
+            return teachers.in_plan(self.folder)
         if name == "parent":
             return self.folder / PARENT if (self.folder / PARENT).exists() else None
         if name == "prior" and (self.folder / PRIOR).exists():

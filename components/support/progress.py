@@ -1,7 +1,7 @@
 """Progress bars with a time estimate on a terminal, and occasional plain lines in a log."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from logging import INFO, getLogger
@@ -15,6 +15,7 @@ from polystyle.model.training import Report
 log = getLogger(__name__)
 Item = TypeVar("Item")
 SECONDS_BETWEEN_LINES = 20
+watchers: list[Callable[[str, int, int], None]] = []  # each is told a label, the done and the total
 
 
 @contextmanager
@@ -37,6 +38,8 @@ def reporting(label: str) -> Iterator[Report]:
         def report(done: int, total: int, losses: Mapping[str, float]) -> None:
             nonlocal last_line
             progress.update(task, completed=done, total=total)
+            for watcher in watchers:
+                watcher(label, done, total)
             left = progress.tasks[0].time_remaining
             if not live and left and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
                 log.info(

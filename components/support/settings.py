@@ -9,11 +9,12 @@ import torch
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from polystyle.components.support.methods import USUAL_MASK, unhonoured, values_of
+from polystyle.components.support.methods import USUAL_MASK, fusion_values, unhonoured, values_of
 from polystyle.components.support.yaml_files import read_yaml
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
 from polystyle.model.finetune.recipe import RECIPES, Recipe
+from polystyle.model.fusion.recipe import FUSIONS, Fusion
 
 FinderName = Literal["auto", "builtin", "yunet"]
 Positive = Annotated[int, Field(ge=1)]
@@ -91,10 +92,18 @@ class Settings(Section):
     mix: MixSettings = MixSettings()
     finetune: Recipe = RECIPES["likeness"]
     library: LibrarySettings = LibrarySettings()
+    teachers: tuple[str, ...] = ()
+    fuse: Fusion = FUSIONS["detail"]
     evaluate: EvaluateSettings = EvaluateSettings()
     export: ExportSettings = ExportSettings()
     review: ReviewSettings = ReviewSettings()
     registration: RegisterSettings = Field(default=RegisterSettings(), alias="register")
+
+    @field_validator("teachers", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        """`--set` gives them as one text."""
+        return given.split(",") if given and isinstance(given, str) else given or ()
 
     @field_validator("device")
     @classmethod
@@ -117,10 +126,13 @@ class Settings(Section):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "paper": values_of("paper"),
+    "paper": values_of("paper") | fusion_values("paper"),
     "fast": values_of("fast"),
-    "quick": {"finetune.steps": 60, "library.steps": 60, "invert.steps": 100},
-}
+    "quick": {
+        "finetune.steps": 60, "library.steps": 60, "invert.steps": 100, "fuse.batch": 1,
+        "fuse.intrinsic_steps": 60, "fuse.structure_steps": 20, "fuse.style_steps": 100, "fuse.photos": 40,
+    },
+}  # fmt: skip
 
 
 def resolve(
@@ -136,7 +148,15 @@ def resolve(
 
     usual = "likeness" if card.has_detail else "paper"
     chosen |= values_of(usual, card.has_head_start)
+    chosen |= fusion_values("detail" if card.has_detail else "paper")
     for layer in layers:
+        if (fusion := layer.get("fuse.recipe")) != chosen["fuse.recipe"] and fusion in list(
+            FUSIONS
+        ):
+            chosen |= fusion_values(str(fusion))
+            chosen |= {
+                k: v for k, v in PRESETS["quick"].items() if preset == "quick" and "fuse." in k
+            }
         now = chosen["finetune.recipe"]
         if (recipe := layer.get("finetune.recipe", now)) == "multistyle":
             recipe = now if now in ("paper", "likeness") else usual
@@ -170,7 +190,11 @@ def check_values(preset: str | None, values: Mapping[str, Any]) -> None:
     _, chosen, given = layers_of(preset, None, values)
     flat = {**chosen, **given, "device": "auto"}
     recipe = str(flat.get("finetune.recipe"))
-    _validated(values_of(recipe if recipe in RECIPES else "likeness") | flat)
+    _validated(values_of(recipe if recipe in RECIPES else "likeness") | _fusion_of(flat) | flat)
+
+
+def _fusion_of(flat: Mapping[str, Any]) -> dict[str, Any]:
+    return fusion_values("paper" if flat.get("fuse.recipe") == "paper" else "detail")
 
 
 def review_changes(config: Path | None, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -236,8 +260,8 @@ def _refuse_misfits(given: Iterable[tuple[str, Any]], known: Mapping[str, Any]) 
 
 def _explain(fault: Mapping[str, Any]) -> str:
     key, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
-    if key == "finetune":  # the recipe's own checks start with the field's name
-        return f"Bad setting finetune.{message}."
+    if key in ("finetune", "fuse"):  # a recipe's own checks start with the field's name
+        return f"Bad setting {key}.{message}."
     return f"Bad setting {key} = {fault['input']!r}: {message}."
 
 

@@ -18,6 +18,10 @@ PROJECT = {
     "targets": "data/targets",
     "pool": "data/pool",
 }
+PROJECTS = {
+    "styles": PROJECT,
+    "fusion": {"style_set": "data/style_set", **dict(list(PROJECT.items())[1:])},
+}
 FILE = "sources.json"
 
 

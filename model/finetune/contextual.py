@@ -7,23 +7,23 @@ from torch.nn import functional as F
 BANDWIDTH, EPSILON = 0.5, 1e-5
 
 
-def contextual(found: Tensor, wanted: Tensor) -> Tensor:
+def contextual(found: Tensor, wanted: Tensor, bandwidth: float = BANDWIDTH) -> Tensor:
     """Maps [C, H, W] to the loss, which has a gradient for `found` alone."""
     with torch.autocast(found.device.type, enabled=False):
         found, wanted = found.flatten(1).T.float(), wanted.flatten(1).T.float()  # [positions, C]
         mean = wanted.mean(0)
         found, wanted = F.normalize(found - mean), F.normalize(wanted - mean)
-        loss, gradient = _loss_and_gradient(found, wanted)
+        loss, gradient = _loss_and_gradient(found, wanted, bandwidth)
         return loss + (gradient * (found - found.detach())).sum()
 
 
 @torch.no_grad()
-def _loss_and_gradient(found: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+def _loss_and_gradient(found: Tensor, wanted: Tensor, bandwidth: float) -> tuple[Tensor, Tensor]:
     """By hand, as autograd would make a dozen more passes over a table of 16 million pairs."""
     table = found @ wanted.T
     closest, nearest = table.max(1, keepdim=True)
     gaps = (1 - closest).clamp(min=0) + EPSILON
-    sharpness = 1 / (BANDWIDTH * gaps)
+    sharpness = 1 / (bandwidth * gaps)
     # Without the floor most weights are denormal numbers, on which processors crawl.
     table.sub_(closest).mul_(sharpness).clamp_(min=-30).exp_()
     affinity = table.div_(table.sum(1, keepdim=True))

@@ -18,6 +18,7 @@ MOST_STYLES = 48  # each new style is compared with them all
 
 def primed(prior: Prior, model: Stylizer) -> Prior:
     """The prior, with a model that was trained on it as its head start."""
+    model.require_unfused("be a head start")
     plain, generator = group(model.backbone.editing, "plain"), deepcopy(prior.backbone.generator)
     units.without_levers(generator)
     if not _holds(generator, plain):

@@ -52,7 +52,7 @@ class Look:
         self.vgg, self.person = vgg, _from_afar(person, (0, 0))
         afar = _from_afar(reference, (0, 0))
         far, near = vgg(afar, TAPS), vgg(reference, TAPS)
-        self.far_grams, self.near_grams = [_gram(m) for m in far], [_gram(m) for m in near]
+        self.far_grams, self.near_grams = [gram(m) for m in far], [gram(m) for m in near]
         self.cells = [cells.half() for cells in _cells(far) + _cells(near)]
         self.probes = [Probes(_points(cells)) for cells in self.cells]
         self.searched = [p for one in self.probes for p in (one.directions, one.thresholds)]
@@ -124,18 +124,16 @@ def _cells(taps: Sequence[Tensor]) -> list[Tensor]:
     return cells
 
 
-def _gram(maps: Tensor) -> Tensor:
+def gram(maps: Tensor) -> Tensor:
     points = _points(maps)
     # Both factors have the same gradient, so one is worked out and doubled.
-    gram = (points.T @ points.detach()).float() / len(points)
-    return 2 * gram - gram.detach()
+    found = (points.T @ points.detach()).float() / len(points)
+    return 2 * found - found.detach()
 
 
 def _gram_distance(taps: Sequence[Tensor], wanted: Sequence[Tensor]) -> Tensor:
     terms = zip(GRAM_WEIGHTS, taps, wanted, strict=True)
-    return torch.stack(
-        [k * (_gram(maps) - gram).norm() / gram.norm() for k, maps, gram in terms]
-    ).sum()
+    return torch.stack([k * (gram(maps) - own).norm() / own.norm() for k, maps, own in terms]).sum()
 
 
 def _structure(features: Tensor) -> Tensor:

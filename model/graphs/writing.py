@@ -36,6 +36,12 @@ def neutral_controls(stylizer: Stylizer, batch: int) -> dict[str, Tensor]:
     return scalars | {"keep_background": torch.zeros(batch, 1, size, size)}
 
 
+def usual_rows(stylizer: Stylizer, batch: int) -> dict[str, Tensor]:
+    """A fused model's further input: the weight of each site of its extrinsic path."""
+    rows = stylizer.named(stylizer.bank[[0] * batch]).get("fuse.rows")
+    return {} if rows is None else {"row_weights": rows.clone()}
+
+
 @torch.no_grad()
 def write_graphs(stylizer: Stylizer, folder: Path, traces: Path, float16: bool) -> None:
     """`stylize.onnx`, and its two halves `encoder.onnx` and `generator.onnx`; then `*.fp16.onnx`.
@@ -67,10 +73,16 @@ def write_graphs(stylizer: Stylizer, folder: Path, traces: Path, float16: bool) 
     def finish(drawn: Tensor, photo: Tensor, weights: Tensor, *values: Tensor) -> Tensor:
         return stylizer.finish(drawn, photo, weights, dict(zip(given, values, strict=True)))
 
+    def weigh(weights: Tensor, rows: Tensor) -> Tensor:
+        return stylizer.with_rows(weights, rows)
+
     encoder = part(encode, {"image": image}, "w_plus", *maps)
     faded = [f"faded_{name}" for name in fading]
     before = [part(fade, {"likeness": given["likeness"], **fading}, *faded)] if faded else []
-    drawing = part(draw, {"style_weights": style, "w_plus": w_plus, **taken}, "drawn")
+    if rows := usual_rows(stylizer, 2):
+        before.append(part(weigh, {"style_weights": style, **rows}, "weighed"))
+    own = "weighed" if rows else "style_weights"
+    drawing = part(draw, {own: style, "w_plus": w_plus, **taken}, "drawn")
     pictures = {"drawn": image.clone(), "image": image}
     finishing = part(finish, {**pictures, "style_weights": style, **given}, "stylized")
 
@@ -81,16 +93,16 @@ def write_graphs(stylizer: Stylizer, folder: Path, traces: Path, float16: bool) 
         onnx.save(encoder, folder / f"encoder{suffix}")
         onnx.save(_chain([*before, drawing, finishing]), folder / f"generator{suffix}")
         onnx.save(
-            _whole(encoder, drawing, stylizer.bank, list(fading)), folder / f"stylize{suffix}"
+            _whole(encoder, drawing, stylizer.bank, own, list(fading)), folder / f"stylize{suffix}"
         )
 
 
 def _whole(
-    encoder: onnx.ModelProto, drawing: onnx.ModelProto, bank: Tensor, maps: Sequence[str]
+    encoder: onnx.ModelProto, drawing: onnx.ModelProto, bank: Tensor, own: str, maps: Sequence[str]
 ) -> onnx.ModelProto:
     """The encoder, a look-up of the style's weights, then the drawing, with no controls."""
     nodes = [helper.make_node("Identity", [name], [f"faded_{name}"]) for name in maps]
-    nodes.append(helper.make_node("Gather", ["bank", "style"], ["style_weights"]))
+    nodes.append(helper.make_node("Gather", ["bank", "style"], [own]))
     style = helper.make_tensor_value_info("style", TensorProto.INT64, ["batch"])
     made = [helper.make_empty_tensor_value_info(node.output[0]) for node in nodes]
     stored = onnx.numpy_helper.from_array(bank.numpy(), "bank")

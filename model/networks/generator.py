@@ -1,6 +1,6 @@
 """The StyleGAN2 generator, at any size and width."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, cast
@@ -148,9 +148,13 @@ class Generator(nn.Module):
         stop: int | None = None,
         detail: Mapping[int, Tensor] | None = None,
         adapters: Mapping[int, Adapter | Tensor] | None = None,
+        sites: Mapping[int, Callable[[Tensor], Tensor]] | None = None,
         fresh_noise: bool = False,
     ) -> Canvas:
-        """Runs the S rows from `start` up to `stop`. `detail[row]` is added to that row's input."""
+        """Runs the S rows from `start` up to `stop`. `detail[row]` is added to that row's input.
+
+        `sites[n]` changes the output of the convolution that reads W+ row n, or the last layer's input.
+        """
         if start is None:
             constant = self.input.input.expand(s[0].shape[0], -1, -1, -1)
             start = Canvas(0, constant.contiguous(memory_format=torch.channels_last), None)
@@ -159,7 +163,9 @@ class Generator(nn.Module):
         for row in range(first, stop):
             layer, adapter = self.layers[row], (adapters or {}).get(row)
             x = self.input_to(row, x, detail)
+            site = (sites or {}).get(self.w_row(row))
             if isinstance(layer, ToRGB):
+                x = site(x) if site and layer is self.layers[-1] else x
                 rgb = layer(x, s[row], rgb, adapter)
             else:
                 height, width = (side * (2 if layer.conv.blur else 1) for side in x.shape[2:])
@@ -167,7 +173,7 @@ class Generator(nn.Module):
                 x = layer(
                     x, s[row], None if fresh_noise else _cover(stored, height, width), adapter
                 )
-                x = self.clamped(x)
+                x = site(self.clamped(x)) if site else self.clamped(x)
         return Canvas(stop, x, rgb)
 
     def clamped(self, x: Tensor) -> Tensor:

@@ -71,7 +71,7 @@ class StyledConv(nn.Module):
                 s, demodulate = s / peak, demodulate * peak
             mix = None if adapter is None else adapter.mix * demodulate[:, None]
             # With one style it is cheaper to scale the weights than the feature maps.
-            if alone := _alone(s):
+            if alone := is_alone(s):
                 rows = (weight * s[:, :, None, None]).flatten(1)
                 weight = (rows * demodulate.T if mix is None else mix[0] @ rows).view_as(weight)
 
@@ -84,7 +84,7 @@ class StyledConv(nn.Module):
         if adapter is None:
             grain, shift = GAIN * self.noise.weight[None], GAIN * self.activate.bias[None]
         else:
-            x, grain, shift = _normalize(x, adapter.gain, alone), adapter.grain, adapter.shift
+            x, grain, shift = normalize(x, adapter.gain, alone), adapter.grain, adapter.shift
         if noise is None:
             noise = torch.randn_like(x[:, :1], dtype=torch.float32)
         if alone and x.is_contiguous(memory_format=torch.channels_last):
@@ -112,15 +112,17 @@ class _Finish(torch.autograd.Function):
         return grad, None, sources.T @ grad.permute(0, 2, 3, 1).flatten(0, 2)
 
 
-def _alone(batch: Tensor) -> bool:
+def is_alone(batch: Tensor) -> bool:
     return not torch.compiler.is_compiling() and len(batch) == 1
 
 
-def _normalize(x: Tensor, gain: Tensor, alone: bool) -> Tensor:
-    """Each channel to a mean of zero and a spread of `gain`; a nearly flat one stays flat."""
+def normalize(x: Tensor, gain: Tensor, alone: bool, shift: Tensor | None = None) -> Tensor:
+    """Each channel to a mean of `shift` and a spread of `gain`; a nearly flat one stays flat."""
     if alone:  # for a single picture this is the same thing, with a much faster kernel
-        return F.batch_norm(x, None, None, gain[0], training=True, eps=FLAT)
-    return F.instance_norm(x, eps=FLAT) * gain[:, :, None, None]
+        bias = None if shift is None else shift[0]
+        return F.batch_norm(x, None, None, gain[0], bias, training=True, eps=FLAT)
+    x = F.instance_norm(x, eps=FLAT) * gain[:, :, None, None]
+    return x if shift is None else x + shift[:, :, None, None]
 
 
 class ToRGB(nn.Module):
@@ -144,7 +146,9 @@ def per_pixel(x: Tensor, matrices: Tensor) -> Tensor:
     """[B, in, H, W] times [B, out, in] at each pixel; copies nothing when channels come last."""
     if torch.compiler.is_exporting():  # in an ONNX graph they come first
         return (matrices @ x.flatten(2)).unflatten(2, x.shape[2:])
-    if _alone(x) and _alone(matrices):  # as a batch, the gradient would come back in a slow layout
+    if is_alone(x) and is_alone(
+        matrices
+    ):  # as a batch, the gradient would come back in a slow layout
         return F.linear(x.permute(0, 2, 3, 1), matrices[0]).permute(0, 3, 1, 2)
     pixels = x.permute(0, 2, 3, 1).flatten(1, 2) @ matrices.mT  # [B, HW, out]
     return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)

@@ -1,4 +1,4 @@
-"""Loading published generators and encoders, strictly and without running their code."""
+"""Loading published networks, strictly and without running their code."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from polystyle.model.errors import PolystyleError
+from polystyle.model.networks.animegan import AnimeGan
+from polystyle.model.networks.bisenet import BiSeNet
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.generator import Generator, GeneratorSpec
@@ -88,6 +90,16 @@ def _spec_of(g: dict[str, Tensor], path: Path, clamp: float | None = None) -> Ge
         raise PolystyleError(
             f"{path} is not in rosinality's StyleGAN2 format: it lacks {error}."
         ) from error
+
+
+def read_animegan(path: Path) -> AnimeGan:
+    _load(network := AnimeGan(), _read(path, "AnimeGANv2", "block_a.0.1.weight"), path)
+    return network.to(memory_format=torch.channels_last)
+
+
+def read_bisenet(path: Path) -> BiSeNet:
+    _load(network := BiSeNet(), _read(path, "BiSeNet", "cp.resnet.conv1.weight"), path)
+    return network
 
 
 def _read(path: Path, kind: str, key: str) -> dict[str, Any]:

@@ -113,5 +113,18 @@ RESNET18 = Weights(
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     "Apache-2.0; trained on ImageNet", commercial=True,
 )  # fmt: skip
+BISENET = Weights(
+    "bisenet", "ManyOtherFunctions/face-parse-bisent", "79999_iter.pth", 53_289_463,
+    "468e13ca13a9b43cc0881a9f99083a430e9c0a38abd935431d1c28ee94b26567",
+    "code MIT; trained on CelebAMask-HQ, which is for non-commercial research", commercial=False,
+)  # fmt: skip
+_ANIMEGAN_FILES = "https://github.com/bryandlee/animegan2-pytorch/raw/main/weights"
+ANIMEGAN_PAINT, ANIMEGAN_PAINT_V1, ANIMEGAN_CELEBA, ANIMEGAN_PAPRIKA = ANIMEGANS = tuple(
+    Weights(
+        name, _ANIMEGAN_FILES, f"{name}.pt", None, None,
+        "repository MIT; the original AnimeGANv2 is for non-commercial use", commercial=False,
+    )
+    for name in ("face_paint_512_v2", "face_paint_512_v1", "celeba_distill", "paprika")
+)  # fmt: skip
 
 ALL = {record.name: record for record in list(globals().values()) if isinstance(record, Weights)}

@@ -18,7 +18,8 @@ from urllib3.exceptions import HTTPError
 from polystyle.components.support import s3
 from polystyle.components.support.credentials import cause_of, without_credentials
 from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import check_values
+from polystyle.components.support.settings import Settings, check_values
+from polystyle.components.support.teachers import ANIMEGANS
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.pipelines.kubeflow import cron, graph
 from polystyle.pipelines.kubeflow.parameters import to_parameters
@@ -65,11 +66,19 @@ class Order:
             if not s3.is_address(address):
                 raise UsageError(f"A cluster cannot see {address}. Give an s3:// address.")
             s3.Location.parse(address)
+        named = Settings(teachers=request.values.get("teachers", ())).teachers
+        for teacher in () if request.repository else named:
+            if not teacher.strip().startswith((s3.SCHEME, "models:", *ANIMEGANS)):
+                raise UsageError(
+                    f"A cluster cannot see {teacher}. Give an s3:// or models:/ address."
+                )
 
     @contextmanager
     def arguments(self) -> Iterator[dict[str, Any]]:
         with TemporaryDirectory() as scratch:
-            graph.compile_to(spec := Path(scratch) / "pipeline.yaml", self.placement)
+            graph.compile_to(
+                spec := Path(scratch) / "pipeline.yaml", self.placement, self.request.pipeline
+            )
             values = to_parameters(self.request) | {"out": self.out}
             yield {"pipeline_package_path": str(spec), "params": values}
 

@@ -2,13 +2,14 @@
 
 import runpy
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from kfp import dsl
 
-from polystyle.pipelines.steps import ARTIFACTS, GIVEN, STEPS, Step
+from polystyle.pipelines.steps import ARTIFACTS, GIVEN, PIPELINES, Step, results_of
 
 _HEADER = "from typing import List\nfrom kfp.dsl import *\n"
 _FUNCTION = """
@@ -18,21 +19,20 @@ def {name}({parameters}){returns}:
 """
 
 
-def build(image: str) -> dict[str, Any]:
+def build(image: str, pipeline: str) -> dict[str, Any]:
     """By name: `prepare`, each step, `gather_<step>` for the sharded ones, and `deliver`."""
     asked = ["repository: str", "revision: str", "force: bool", "options: str", "attempt: str"]
+    source, results = partial(_source, pipeline), _typed(["plan", *results_of(pipeline)], "Input")
     sources = {
-        "prepare": _source("prepare", "prepare", [*asked, *_typed(GIVEN, "Output")], " -> bool"),
-        "deliver": _source(
-            "deliver", "deliver", ["out: str", *_typed(["plan", *ARTIFACTS], "Input")]
-        ),
+        "prepare": source("prepare", "prepare", [*asked, *_typed(GIVEN, "Output")], " -> bool"),
+        "deliver": source("deliver", "deliver", ["out: str", *results]),
     }
-    for step in STEPS:
-        sources[step.name] = _source(step.name, "step", _parameters(step), step=step.name)
+    for step in PIPELINES[pipeline]:
+        sources[step.name] = source(step.name, "step", _parameters(step), step=step.name)
         if step.sharded:
             parts = [f"{name}_shards: Input[List[{ARTIFACTS[name].kind}]]" for name in step.outputs]
             name = f"gather_{step.name}"
-            sources[name] = _source(
+            sources[name] = source(
                 name, "gather", parts + _typed(step.outputs, "Output"), step=step.name
             )
     # KFP reads a component's body from its file.
@@ -61,8 +61,10 @@ def _typed(names: Iterable[str], direction: str) -> list[str]:
     return [f"{name}: {direction}[{(GIVEN | ARTIFACTS)[name].kind}]" for name in names]
 
 
-def _source(name: str, task: str, parameters: list[str], returns: str = "", step: str = "") -> str:
-    more = f", {step!r}" if step else ""
+def _source(
+    pipeline: str, name: str, task: str, parameters: list[str], returns: str = "", step: str = ""
+) -> str:
+    more = "".join(f", {word!r}" for word in (pipeline, step) if word)
     return _FUNCTION.format(
         name=name, parameters=", ".join(parameters), returns=returns, task=task, more=more
     )

@@ -9,7 +9,7 @@ from kfp import compiler, dsl, kubernetes
 from polystyle.model.files import copy_whole
 from polystyle.pipelines.kubeflow import components
 from polystyle.pipelines.kubeflow.placement import WORK, Placement
-from polystyle.pipelines.steps import ARTIFACTS, GIVEN, STEPS, Step
+from polystyle.pipelines.steps import GIVEN, PIPELINES, Step, results_of
 
 # The secret's keys, which become variables of the same names. Only the first must be there:
 # without it a task would register the model in a store that vanishes with its pod.
@@ -20,8 +20,8 @@ GIT = ("GIT_USERNAME", "GIT_PASSWORD")
 COPYING_MEMORY = "1Gi"
 
 
-def build(placement: Placement) -> Any:
-    made = components.build(placement.image)
+def build(placement: Placement, pipeline: str = "styles") -> Any:
+    made = components.build(placement.image, pipeline)
 
     def task(
         name: str, memory: str = placement.memory, keys: tuple[str, ...] = (), **values: Any
@@ -41,11 +41,11 @@ def build(placement: Placement) -> Any:
         one = task(step.name, keys=(STORE, *MLFLOW, *S3) * step.uses_store, **inputs, **values)
         if step.gpu and placement.gpus:
             one.set_accelerator_type(placement.gpu_type)
-            one.set_accelerator_limit(placement.gpus if step.resumes else 1)
+            one.set_accelerator_limit(placement.gpus if "processes" in step.settings else 1)
             kubernetes.add_toleration(one, placement.gpu_type, "Exists", effect="NoSchedule")
         if step.resumes and placement.volume:
             kubernetes.mount_pvc(one, placement.volume, WORK)
-        if step.resumes and placement.gpus > 1:
+        if "processes" in step.settings and placement.gpus > 1:
             kubernetes.empty_dir_mount(one, "shared-memory", "/dev/shm", "Memory")  # for NCCL
         return one
 
@@ -65,7 +65,7 @@ def build(placement: Placement) -> Any:
         )  # fmt: skip
         artifacts = {name: prepared.outputs[name] for name in GIVEN}
         with dsl.If(prepared.outputs["Output"] == True, name="changed"):  # noqa: E712
-            for step in STEPS:
+            for step in PIPELINES[pipeline]:
                 if step.sharded:
                     shards = [f"{n + 1}/{placement.shards}" for n in range(placement.shards)]
                     with dsl.ParallelFor(shards, name=f"{step.name} shards") as shard:
@@ -79,13 +79,15 @@ def build(placement: Placement) -> Any:
                     done = step_task(step, artifacts, **(training if step.resumes else {}))
                 artifacts |= {name: done.outputs[name] for name in step.outputs}
             with dsl.If(out != "", name="wanted"):
-                results = {name: artifacts[name] for name in ("plan", *ARTIFACTS)}
+                results = {name: artifacts[name] for name in ("plan", *results_of(pipeline))}
                 task("deliver", COPYING_MEMORY, S3, out=out, **results)
 
-    return dsl.pipeline(polystyle, name="polystyle")
+    return dsl.pipeline(
+        polystyle, name="polystyle" if pipeline == "styles" else f"polystyle-{pipeline}"
+    )
 
 
-def compile_to(file: Path, placement: Placement) -> None:
+def compile_to(file: Path, placement: Placement, pipeline: str = "styles") -> None:
     with TemporaryDirectory() as scratch:
-        compiler.Compiler().compile(build(placement), draft := f"{scratch}/pipeline.yaml")
+        compiler.Compiler().compile(build(placement, pipeline), draft := f"{scratch}/pipeline.yaml")
         copy_whole(Path(draft), file)

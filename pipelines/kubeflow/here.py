@@ -19,7 +19,7 @@ from polystyle.components.support.plans import Request
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.pipelines.kubeflow import graph, parameters, tasks
 from polystyle.pipelines.kubeflow.placement import Placement
-from polystyle.pipelines.steps import ARTIFACTS
+from polystyle.pipelines.steps import results_of
 from polystyle.pipelines.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def run_graph(request: Request, work: Workspace, shards: int = 1) -> bool:
         local.init(local.SubprocessRunner(use_venv=False), pipeline_root=f"{scratch}/artifacts")
         try:
             with redirect_stdout(relay):
-                graph.build(placement)(
+                graph.build(placement, request.pipeline)(
                     options=parameters.as_text(asdict(request)),
                     attempt=work.attempt,
                     **{name: f"{scratch}/{name}" for name in links},
@@ -73,5 +73,5 @@ def run_graph(request: Request, work: Workspace, shards: int = 1) -> bool:
             builtins.print = own_print  # KFP indents it, and after a parallel loop leaves it so
     if not (work.results / "params.yaml").exists():
         return False
-    work.finished.update(ARTIFACTS)
+    work.finished.update(results_of(request.pipeline))
     return True

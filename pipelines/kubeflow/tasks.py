@@ -15,7 +15,7 @@ from polystyle.components.support.credentials import without_credentials
 from polystyle.components.support.startup import collect_less
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.files import copy_into_place
-from polystyle.pipelines.steps import ARTIFACTS, BY_NAME, GIVEN, STEPS
+from polystyle.pipelines.steps import ARTIFACTS, GIVEN, PIPELINES, by_name, results_of
 
 log = logging.getLogger(__name__)
 PREFIX = "polystyle"  # then the level, on each of our lines among KFP's own
@@ -35,24 +35,25 @@ def _say(level: str, text: str) -> None:
     sys.stdout.flush()
 
 
-def run(task: str, values: Values, *step: str) -> Any:
+def run(task: str, values: Values, pipeline: str, *step: str) -> Any:
     collect_less()
     logging.getLogger().setLevel(logging.WARNING)  # KFP turns every library's chatter on
     ours = logging.getLogger("polystyle")
     ours.handlers, ours.propagate = [_Handler()], False
     ours.setLevel(logging.INFO)
     try:
-        return _TASKS[task](values, *step)
+        return _TASKS[task](values, pipeline, *step)
     except (PolystyleError, OSError) as error:
         _say(USAGE if isinstance(error, UsageError) else FAILED, str(error))
         sys.exit(1)
 
 
-def _prepare(values: Values) -> bool:
+def _prepare(values: Values, pipeline: str) -> bool:
     from polystyle.pipelines import planning
     from polystyle.pipelines.kubeflow.parameters import to_request
 
     request = to_request(*(values[name] for name in ("repository", "revision", "force", "options")))
+    request = replace(request, pipeline=pipeline)
     plan, sources = (Path(values[name].path) for name in GIVEN)
     for folder in (plan, sources):  # a retry finds what the last try left
         shutil.rmtree(folder, ignore_errors=True)
@@ -62,17 +63,17 @@ def _prepare(values: Values) -> bool:
     return made is not None
 
 
-def _step(values: Values, name: str) -> None:
+def _step(values: Values, pipeline: str, name: str) -> None:
     from polystyle.components.support.plans import Plan
     from polystyle.components.support.shards import Shard
     from polystyle.pipelines.execution import execute
 
-    step, started = BY_NAME[name], time.monotonic()
+    step, steps, started = by_name(pipeline)[name], PIPELINES[pipeline], time.monotonic()
     number, total = map(int, values.get("shard", "1/1").split("/"))
     log.info(
         "[%d/%d] %s%s",
-        STEPS.index(step) + 1,
-        len(STEPS),
+        steps.index(step) + 1,
+        len(steps),
         name,
         f", shard {number} of {total}" * (total > 1),
     )
@@ -92,22 +93,22 @@ def _step(values: Values, name: str) -> None:
         values["figures"].log_metric(figure, value)
 
 
-def _gather(values: Values, name: str) -> None:
-    for output in BY_NAME[name].outputs:
+def _gather(values: Values, pipeline: str, name: str) -> None:
+    for output in by_name(pipeline)[name].outputs:
         for shard in values[f"{output}_shards"]:
             if Path(shard.path).exists():  # an object store keeps no empty folder
                 copy_into_place(Path(shard.path), Path(values[output].path))
 
 
-def _deliver(values: Values) -> None:
+def _deliver(values: Values, pipeline: str) -> None:
     from polystyle.components.support import s3, s3_outputs
 
     with TemporaryDirectory() as scratch:
         remote = s3.is_address(values["out"])
         folder = Path(scratch if remote else values["out"])
         copy_into_place(Path(values["plan"].path) / "params.yaml", folder / "params.yaml")
-        for name, artifact in ARTIFACTS.items():
-            copy_into_place(Path(values[name].path), folder / artifact.place)
+        for name in results_of(pipeline):
+            copy_into_place(Path(values[name].path), folder / ARTIFACTS[name].place)
         if remote:
             s3_outputs.publish(folder, values["out"])
 

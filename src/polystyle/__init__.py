@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from polystyle.api import RunResult, align, background, load, run, run_revision
+    from polystyle.api import RunResult, align, background, fuse, load, run, run_revision
     from polystyle.model.errors import NoFaceError, PictureError, PolystyleError, UsageError
     from polystyle.models import Model
 
@@ -17,6 +17,7 @@ __all__ = [
     "UsageError",
     "align",
     "background",
+    "fuse",
     "load",
     "run",
     "run_revision",
@@ -26,6 +27,7 @@ __all__ = [
 for _name, _value in {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "DVC_NO_ANALYTICS": "1",
+    "GRADIO_ANALYTICS_ENABLED": "False",
     "GX_ANALYTICS_ENABLED": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "ORT_DISABLE_TELEMETRY": "1",

@@ -20,7 +20,7 @@ from polystyle.model.errors import UsageError
 from polystyle.model.manifests import read_json
 from polystyle.model.pixels import from_pillow, to_pillow, to_signed
 from polystyle.models import Model, PathLike, Picture, open_picture
-from polystyle.pipelines.steps import ARTIFACTS
+from polystyle.pipelines.steps import ARTIFACTS, PIPELINES
 
 Paths = PathLike | Sequence[PathLike]
 
@@ -71,13 +71,43 @@ def run(
 ) -> RunResult:
     """The whole pipeline. `settings` takes dotted keys, such as `{"finetune.steps": 50}`."""
     kinds = {"styles": styles, "inputs": inputs, "targets": target, "pool": pool}
-    chosen = resolve(
-        preset, Path(config) if config else None, with_method(method, preset, settings or {})
+    values = with_method(method, preset, settings or {})
+    return _run_on("styles", kinds, out, preset, config, values, runner)
+
+
+def fuse(
+    style_set: Paths,
+    teachers: Sequence[PathLike],
+    out: PathLike,
+    *,
+    inputs: Paths = (),
+    target: Paths = (),
+    pool: Paths = (),
+    preset: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    runner: str = "local",
+) -> RunResult:
+    """FISTNet's pipeline. With no `teachers`, they are those that the settings name."""
+    kinds = {"style_set": style_set, "inputs": inputs, "targets": target, "pool": pool}
+    named = {"teachers": [os.fspath(one) for one in teachers]} if teachers else {}
+    return _run_on("fusion", kinds, out, preset, config, {**(settings or {}), **named}, runner)
+
+
+def _run_on(
+    pipeline: str,
+    kinds: Mapping[str, Paths],
+    out: PathLike,
+    preset: str | None,
+    config: PathLike | None,
+    values: Mapping[str, Any],
+    runner: str,
+) -> RunResult:
+    chosen = resolve(preset, Path(config) if config else None, values)
+    addresses = {kind: _addresses(paths) for kind, paths in kinds.items()}
+    result = _run(
+        Request(addresses, values=chosen.flat(), pipeline=pipeline), os.fspath(out), runner
     )
-    request = Request(
-        {kind: _addresses(paths) for kind, paths in kinds.items()}, values=chosen.flat()
-    )
-    result = _run(request, os.fspath(out), runner)
     assert result is not None
     return result
 
@@ -91,11 +121,13 @@ def run_revision(
     settings: Mapping[str, Any] | None = None,
     force: bool = False,
     runner: str = "local",
+    pipeline: str = "styles",
 ) -> RunResult | None:
     """The pipeline on a git revision's pictures and settings. None if nothing has changed."""
-    request = Request(
-        {}, os.fspath(repository) or ".", revision, preset, dict(settings or {}), force
-    )
+    if pipeline not in PIPELINES:
+        raise UsageError(f"There is no pipeline '{pipeline}'. Choose {' or '.join(PIPELINES)}.")
+    address, values = os.fspath(repository) or ".", dict(settings or {})
+    request = Request({}, address, revision, preset, values, force, pipeline=pipeline)
     return _run(request, os.fspath(out), runner)
 
 

@@ -9,7 +9,7 @@ from typing import Unpack
 from PIL import Image
 
 from polystyle.components.drawing import stills
-from polystyle.components.drawing.choices import Keywords, Options, Style, styles_named
+from polystyle.components.drawing.choices import Keywords, Options, Style, styles_for
 from polystyle.components.support import model_folders, outputs, pictures
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.settings import Settings
@@ -38,19 +38,15 @@ class Model:
         self, picture: Picture, style: str | None = None, **options: Unpack[Keywords]
     ) -> Image.Image:
         """The picture in one style or blend, which a model with several must be told."""
-        (drawn,) = self.stylize_all(picture, [self._only(style).name], **options).values()
-        return drawn
+        chosen = self._only(style, settled := Options(**options))
+        return self._still(picture, settled).draw(chosen)
 
     def stylize_all(
         self, picture: Picture, styles: Sequence[str] | None = None, **options: Unpack[Keywords]
     ) -> dict[str, Image.Image]:
         """The picture in these styles, or in all, by name."""
-        chosen = styles_named(self._stylizer, styles)
-        still, note = stills.prepare(
-            self._stylizer, self._framer, *open_picture(picture), self._checked(options), self._min_size
-        )  # fmt: skip
-        if note:
-            log.warning("%s", note)
+        chosen = styles_for(self._stylizer, styles, settled := Options(**options))
+        still = self._still(picture, settled)
         return {style.name: still.draw(style) for style in chosen}
 
     def stylize_video(
@@ -59,29 +55,31 @@ class Model:
         """Writes a video as an MP4 file, or an animation as a GIF."""
         from polystyle.components.drawing import clips, films
 
-        chosen, clip, file = self._only(style), clips.open_clip(Path(video)), Path(out)
+        chosen = self._only(style, settled := Options(**options))
+        clip, file = clips.open_clip(Path(video)), Path(out)
         if clip is None:
             raise UsageError(f"{video} is a still picture. Use `stylize`.")
         if file.suffix != clip.suffix or file.resolve() == Path(video).resolve():
             raise UsageError(
                 f"The result of {video} needs a name of its own, ending in {clip.suffix}."
             )
-        film = films.Film(
-            self._stylizer, self._framer, clip, self._checked(options), self._min_size
-        )
+        film = films.Film(self._stylizer, self._framer, clip, settled, self._min_size)
         if film.note:
             log.warning("%s", film.note)
         outputs.write_files(file.parent, {file.name: film.draw(chosen)})
 
-    def _only(self, style: str | None) -> Style:
-        if style is None and len(self.styles) > 1:
+    def _only(self, style: str | None, options: Options) -> Style:
+        chosen, *others = styles_for(self._stylizer, None if style is None else [style], options)
+        if others:
             raise UsageError(f"Name one of the model's styles: {', '.join(self.styles)}.")
-        return styles_named(self._stylizer, None if style is None else [style])[0]
+        return chosen
 
-    def _checked(self, keywords: Keywords) -> Options:
-        options = Options(**keywords)
-        options.check_for(self._stylizer)
-        return options
+    def _still(self, picture: Picture, options: Options) -> stills.Still:
+        given = open_picture(picture)
+        still, note = stills.prepare(self._stylizer, self._framer, *given, options, self._min_size)
+        if note:
+            log.warning("%s", note)
+        return still
 
 
 def open_picture(picture: Picture) -> tuple[Image.Image, Path | None]:

@@ -17,6 +17,10 @@ from botocore.config import Config
 from commands import ROOT
 
 COMPOSE = yaml.safe_load((ROOT / "infra" / "compose.yaml").read_bytes())["services"]
+OFFLINE = [
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+]
 
 
 def free_port():

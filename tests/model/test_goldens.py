@@ -95,6 +95,18 @@ def test_arcface(shared, fill, stand_in):
     assert_matches(shared, "arcface-ir-se50", found)
 
 
+def test_animegan(shared, fill, stand_in):
+    network, picture = published.read_animegan(stand_in("animegan2")), fill.image("a", 0, 64, 96)
+    found = {"aligned": network(picture), "unaligned": network(picture, align_corners=False)}
+    assert_matches(shared, "animegan2", found)
+
+
+def test_bisenet(shared, fill, stand_in):
+    logits = published.read_bisenet(stand_in("bisenet"))(fill.image("face", 0, 512, 512))
+    found = {"logits_pooled": pool(logits, 32), "logits_crop": logits[..., 232:264, 133:165]}
+    assert_matches(shared, "bisenet", found)
+
+
 def test_fid_network(shared, fill, stand_in):
     features = FidFeatures.standard(stand_in("fid-inception"))
     seen = {"pool1": [], "pool2": [], "mixed_6e": []}

@@ -10,26 +10,37 @@ import venv
 import zipfile
 from pathlib import Path
 
+from polystyle.components.fusion.workshop import Materials
 from polystyle.components.support.settings import Settings
-from polystyle.pipelines.steps import ARTIFACTS, GIVEN, STEPS
+from polystyle.pipelines.steps import ARTIFACTS, GIVEN, PIPELINES, results_of
 
 ROOT = Path(__file__).parents[2]
 
 
+def parameters_of(function):
+    """`**materials` stands for the fields of a fusion's `Materials`."""
+    own = dict(inspect.signature(function).parameters)
+    return (
+        own | dict(inspect.signature(Materials).parameters) if own.pop("materials", None) else own
+    )
+
+
 def test_the_step_table_matches_the_functions_and_is_in_order():
-    made = set(GIVEN)
-    for step in STEPS:
-        assert list(inspect.signature(step.function()).parameters) == [
-            *step.inputs,
-            *step.outputs,
-            *step.settings,
-            *["shard"] * step.sharded,
-            *["checkpoints"] * step.resumes,
-        ]
-        assert made.issuperset(step.inputs)
-        assert all(hasattr(Settings(), name) for name in set(step.settings) - {"parent"})
-        made.update(step.outputs)
-    assert made == {*GIVEN, *ARTIFACTS}
+    for steps in PIPELINES.values():
+        made = set(GIVEN)
+        for step in steps:
+            given = {step.called.get(name, name) for name in (*step.inputs, *step.outputs)}
+            given |= {*step.settings, *["shard"] * step.sharded, *["checkpoints"] * step.resumes}
+            taken = parameters_of(step.function())
+            assert (
+                {name for name, one in taken.items() if one.default is not None}
+                <= given
+                <= {*taken}
+            )
+            assert made.issuperset(step.inputs)
+            assert all(hasattr(Settings(), name) for name in set(step.settings) - {"parent"})
+            made.update(step.outputs)
+    assert {name for pipeline in PIPELINES for name in results_of(pipeline)} == {*ARTIFACTS}
 
 
 def test_help_loads_no_heavy_library():

@@ -79,7 +79,7 @@ def test_a_part_is_added_to_the_file(cli, tmp_path):
 @pytest.mark.long
 def test_every_part_runs(cli, tmp_path):
     sizes = {"pixels": 128, "compared": 1, "styles": 1, "some": 2, "most": 5, "steps": 30}
-    parts = ("default", "drawing", "scale", "many")
+    parts = ("default", "drawing", "scale")
     flags = [*(f"--size={k}={v}" for k, v in sizes.items()), *(f"--only={p}" for p in parts)]
     status, said = cli("bench", "speed", "--quick", "--out", tmp_path / "speed.json", *flags)
     assert status == 0, said
@@ -88,4 +88,5 @@ def test_every_part_runs(cli, tmp_path):
     assert (
         found["default"]["ours"]["scores"].keys() == found["default"]["baseline"]["scores"].keys()
     )
-    assert list(found["many"]["ratios"].values()) == pytest.approx([1] * 4, abs=0.05)
+    fewest, *_, most = (run["scores"] for run in found["scale"]["runs"])
+    assert (len(most), most) == (4, pytest.approx(fewest, rel=0.05))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import polystyle
-from polystyle.components.drawing import clips, pasting, tracks
+from polystyle.components.drawing import clips, pasting, tracks, videos
 from polystyle.components.support import framing
 from polystyle.components.support.pictures import read_picture
 from polystyle.model.faces import alignment
@@ -141,14 +141,14 @@ def test_a_video_keeps_its_sound_and_hardly_flickers(stylize, model, photo, tmp_
     with av.open(drawn) as file:
         samples = np.concatenate([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
     assert np.abs(np.fft.rfft(samples, 48_000)).argmax() == pytest.approx(440, abs=2)
-    before, after = (list(clips.Video(one).frames()) for one in (source, drawn))
+    before, after = (list(videos.Video(one).frames()) for one in (source, drawn))
     assert [float(t) for _, t in after] == pytest.approx([float(t) for _, t in before], abs=1e-3)
     assert gap(*(one[3][0].crop((0, 230, 40, 270)) for one in (before, after))) < 3
     assert gap(*(one[3][0].crop((110, 110, 150, 150)) for one in (before, after))) > 10
     figures = flicker_figures(model, "oil", source, drawn)
     assert figures["the drawn video"] < 0.7 * figures["frames drawn one by one"]
-    assert clips.is_ours(drawn)
-    assert not clips.is_ours(source)
+    assert videos.is_ours(drawn)
+    assert not videos.is_ours(source)
 
 
 def test_a_phones_video_is_turned_upright_and_loses_its_place(model, tmp_path):
@@ -163,7 +163,7 @@ def test_a_phones_video_is_turned_upright_and_loses_its_place(model, tmp_path):
     model.stylize_video(
         tmp_path / "phone.mp4", tmp_path / "out.mp4", "oil", aligned=True, strength=0
     )
-    assert gap(next(clips.Video(tmp_path / "out.mp4").frames())[0], face) < 5
+    assert gap(next(videos.Video(tmp_path / "out.mp4").frames())[0], face) < 5
     assert ["location" in av.open(tmp_path / n).metadata for n in ("phone.mp4", "out.mp4")] == [
         True,
         False,

@@ -23,6 +23,7 @@ def test_compose_has_no_default_password_and_listens_on_the_loopback(tmp_path):
         "docker-compose",
         "--file",
         tmp_path / "infra" / "compose.yaml",
+        "--profile=serve",
         "config",
         "--format=json",
     )
@@ -32,7 +33,8 @@ def test_compose_has_no_default_password_and_listens_on_the_loopback(tmp_path):
     services = json.loads(call(*config))["services"]
     assert [port["host_ip"] for one in services.values() for port in one.get("ports", [])] == [
         "127.0.0.1"
-    ] * 2
+    ] * 3
+    assert len(services["serve"]["environment"]["POLYSTYLE_TOKEN"]) == 32
     password = services["postgres"]["environment"]["POSTGRES_PASSWORD"]
     assert len(password) == 32
     assert password not in str(services["mlflow"]["command"])

@@ -8,12 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 import polystyle
 
 from commands import BRIEF, copy_styles
+from servers import OFFLINE
 
 NAME = "<img src=x> [ink](a) *1*"
-OFFLINE = [
-    "--disable-background-networking",
-    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
-]
 
 
 @pytest.mark.long

@@ -18,7 +18,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: mlflow
-          image: polystyle:0.4.0
+          image: polystyle:0.5.0
           command:
             - mlflow
             - server

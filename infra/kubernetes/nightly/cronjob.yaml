@@ -22,7 +22,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: run
-              image: polystyle:0.4.0
+              image: polystyle:0.5.0
               command: [polystyle, pipeline, run, "--repository=$(GIT_REPOSITORY)", --out=/work/latest]
               envFrom:
                 - secretRef: {name: polystyle}

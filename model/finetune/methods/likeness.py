@@ -130,13 +130,14 @@ class Likeness(Method):
             self.generator, weights, sitter.s, sitter.detail, start=sitter.start,
             half=Half.BOTH if self.task.arcface else half, fresh_noise=True,
         )  # fmt: skip
-        losses = self.looks[self.references.any_of(style)].losses(
-            half.of(drawn) if self.task.arcface else drawn, sitter.sitting, self.recipe
-        )
+        losses = self.judge(style, half.of(drawn) if self.task.arcface else drawn, sitter)
         if arcface := self.task.arcface:
             distance = identity_distance(arcface, drawn.clamp(-1, 1), sitter.face)
             losses["identity"] = self.recipe.identity_weight * distance
         return losses
+
+    def judge(self, style: int, drawn: Tensor, sitter: Sitter) -> dict[str, Tensor]:
+        return self.looks[self.references.any_of(style)].losses(drawn, sitter.sitting, self.recipe)
 
     def _person(self, face: Tensor, maps: dict[int, Tensor] | None = None) -> Tensor:
         """At the face's size, in 0..1. With no figure network, where a person usually is."""

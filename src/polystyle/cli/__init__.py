@@ -13,8 +13,10 @@ from polystyle.cli import (
     pictures,
     pipeline,
     priors,
+    projects,
     registry,
     runs,
+    servers,
     styles,
     weights,
 )
@@ -25,10 +27,15 @@ from polystyle.model.errors import PolystyleError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command(cls=SpreadingCommand)(runs.run)
+app.command(cls=SpreadingCommand)(runs.fuse)
 for command in (
     runs.demo,
+    projects.init,
+    projects.doctor,
     styles.check,
     pictures.stylize,
+    servers.studio,
+    servers.serve,
     latents.edit,
     latents.direction,
     latents.explore,

@@ -82,7 +82,7 @@ def speed(
     ] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(help="Only this part: step, default, fast, drawing, scale, many or forty."),
+        typer.Option(help="Only this part: step, default, fast, drawing, scale or forty."),
     ] = None,
     size: Annotated[
         list[str] | None, typer.Option(metavar="NAME=N", help="One size, such as compared=3.")
@@ -109,6 +109,38 @@ def speed(
     for part, figures in suite.run(out, parts, sizes, given, settings):
         typer.echo("\n".join(headlines(part, figures)))
     typer.echo(f"All the figures are in {out}")
+
+
+@app.command(cls=options.SpreadingCommand)
+def fusion(
+    style_set: Annotated[str, typer.Argument(help="A folder of sketches.", show_default=False)],
+    out: options.LocalOut,
+    teacher: Annotated[
+        str, typer.Option(help="Of structure. The second is learned from one of the set.")
+    ],
+    inputs: options.Inputs = None,
+    row: Annotated[
+        list[str] | None, typer.Option(help="Only this row. Repeat it for several.")
+    ] = None,
+    prior: options.Prior = None,
+    aligned: options.Aligned = False,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+) -> None:
+    """Rerun FISTNet's sketch experiment: FID and KID against half of the set, and the ablations.
+
+    Example: polystyle bench fusion sketches --teacher result:chalk --inputs selfies --out sketched
+    """
+    from polystyle.pipelines.bench.fusion import Experiment
+
+    flags = {"prior": prior, "aligned": aligned, "seed": seed, "device": device}
+    experiment = Experiment(out, teacher, preset, options.setting_values(assignments, **flags))
+    rows = experiment.run(style_set, inputs or [], row or [])["rows"]
+    cells = [(name, *(f"{value:.3f}" for value in one.values())) for name, one in rows.items()]
+    print_table(("row", *next(iter(rows.values()))), cells)
+    typer.echo(f"Look at {out / 'tables' / 'methods.png'}")
 
 
 @app.command()

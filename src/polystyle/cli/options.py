@@ -19,6 +19,11 @@ class Runner(StrEnum):
     kfp = "kfp"
 
 
+class Pipeline(StrEnum):
+    styles = "styles"
+    fusion = "fusion"
+
+
 def _on_this_machine(path: Path) -> Path:
     if path.parts[:1] == ("s3:",):
         raise typer.BadParameter("this command writes only to this machine.")
@@ -38,6 +43,21 @@ LocalOut = Annotated[
 ]
 RunnerChoice = Annotated[
     Runner, typer.Option(help="local: in this process. kfp: as Kubeflow tasks, here.")
+]
+PipelineChoice = Annotated[
+    Pipeline, typer.Option(help="styles: as `polystyle run`. fusion: as `polystyle fuse`.")
+]
+Inputs = Annotated[
+    list[str] | None, typer.Option(help="Faces to draw and score. Without it, the bundled faces.")
+]
+Target = Annotated[
+    str | None,
+    typer.Option(
+        help="Pictures to measure FID and KID against: a folder, or one of folders named by style."
+    ),
+]
+Pool = Annotated[
+    list[str] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
 ]
 Model = Annotated[
     str, typer.Option(help="A model folder, or models:/NAME@ALIAS.", show_default=False)

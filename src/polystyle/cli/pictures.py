@@ -40,12 +40,34 @@ def drawing_options(
     face: Annotated[
         int | None, typer.Option(help="Only this face, counted from the left, from 1.")
     ] = None,
+    region: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="REGION=STYLE",
+            help="Such as hair=ink, background=none or mask.png=oil. Repeat it for several.",
+        ),
+    ] = None,
+    structure: Annotated[
+        float | None,
+        typer.Option(help="For a fused model, from 0 to 1: the first teacher's strokes."),
+    ] = None,
+    colour: Annotated[
+        float | None,
+        typer.Option(
+            "--colour", "--color", help="For a fused model, from 0 to 1: the second's colours."
+        ),
+    ] = None,
+    rows: Annotated[
+        str | None, typer.Option(help="For a fused model: a weight for each W+ row, with commas.")
+    ] = None,
 ) -> "Options":
-    from polystyle.components.drawing.choices import Options
+    from polystyle.components.drawing import regions
+    from polystyle.components.drawing.choices import Options, parse_rows
 
     return Options(
-        strength, likeness, keep_colour, shape, keep_background, whole=whole, scene=scene, face=face
-    )
+        strength, likeness, keep_colour, shape, keep_background, whole=whole, scene=scene, face=face,
+        regions=regions.parse(region or []), structure=structure, colour=colour, rows=parse_rows(rows),
+    )  # fmt: skip
 
 
 @options.grouped("drawing", drawing_options)

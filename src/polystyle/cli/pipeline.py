@@ -82,15 +82,18 @@ def _order(
     out: Annotated[str, typer.Option(help="An s3:// folder for a copy of the results.")] = "",
     preset: options.Preset = None,
     assignments: options.Assignments = None,
+    pipeline: options.PipelineChoice = options.Pipeline.styles,
 ) -> "Order":
     from polystyle.components.support.plans import Request
     from polystyle.pipelines.kubeflow.cluster import Order
 
     if bool(repository) == bool(styles) or (inputs and not styles):
         raise UsageError("Give either --repository, or --styles and perhaps --inputs.")
-    addresses = {kind: [one] for kind, one in {"styles": styles, "inputs": inputs}.items() if one}
+    given = {"styles" if pipeline == "styles" else "style_set": styles, "inputs": inputs}
+    addresses = {kind: [one] for kind, one in given.items() if one}
+    values = options.setting_values(assignments)
     request = Request(
-        addresses, repository, revision, preset, options.setting_values(assignments), force
+        addresses, repository, revision, preset, values, force, pipeline=pipeline.value
     )
     return Order(request, placement, out)
 
@@ -104,6 +107,7 @@ def run(
     preset: options.Preset = None,
     assignments: options.Assignments = None,
     runner: options.RunnerChoice = options.Runner.local,
+    pipeline: options.PipelineChoice = options.Pipeline.styles,
 ) -> None:
     """Train on a revision's pictures and params.yaml, unless nothing has changed since the last run.
 
@@ -115,7 +119,7 @@ def run(
     with under_torchrun() as leading:
         result = leading and api.run_revision(
             repository, out, revision=revision, preset=preset, force=force, runner=runner,
-            settings=options.setting_values(assignments),
+            settings=options.setting_values(assignments), pipeline=pipeline.value,
         )  # fmt: skip
     if result:
         runs.conclude(result, out)
@@ -128,14 +132,15 @@ def compile_spec(
         Path, typer.Option(help="The YAML file to write.", dir_okay=False, show_default=False)
     ],
     placement: Placement,
+    pipeline: options.PipelineChoice = options.Pipeline.styles,
 ) -> None:
     """Write the Kubeflow pipeline's spec.
 
-    Example: polystyle pipeline compile --image registry.example/polystyle:0.4.0 --out pipeline.yaml
+    Example: polystyle pipeline compile --image registry.example/polystyle:0.5.0 --out pipeline.yaml
     """
     from polystyle.pipelines.kubeflow.graph import compile_to
 
-    compile_to(out, placement)
+    compile_to(out, placement, pipeline.value)
     typer.echo(f"Wrote {out}, for the image {placement.image}")
 
 
@@ -217,11 +222,14 @@ def remove(name: ScheduleName, server: "Server") -> None:
 
 
 @app.command()
-def step(name: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")]) -> None:
+def step(
+    name: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")],
+    pipeline: options.PipelineChoice = options.Pipeline.styles,
+) -> None:
     """Run one stage in this project. `dvc repro` calls it.
 
     Example: polystyle pipeline step validate
     """
     from polystyle.pipelines.dvc_stages import run_stage
 
-    run_stage(name)
+    run_stage(name, pipeline.value)

@@ -160,23 +160,7 @@ def rollback(
 def _show(found: "Comparison") -> None:
     from polystyle.components.registry import gates
 
-    rows = []
-    for new, old in gates.pairs(found):
-        figures = (
-            f"{one.means[metric]:.3f}" if one else ""
-            for metric in (found.sifid, found.likeness)
-            for one in (new, old)
-        )
-        moves = gates.changes(found, new, old) if old else ()
-        rows.append(
-            (
-                new.name,
-                *figures,
-                "worse" if -1 in moves else "better" if 1 in moves else "level" if old else "new",
-            )
-        )
-    rows += [(name, "", "", "", "", "lost") for name in gates.lost_styles(found)]
-    print_table(("style", "SIFID", "champion's", "likeness", "champion's", ""), rows)
+    print_table(("style", "SIFID", "champion's", "likeness", "champion's", ""), gates.table(found))
     verdicts = gates.judge(found)
     typer.echo()
     print_table(

@@ -18,19 +18,9 @@ def run(
         typer.Argument(help="A folder with a picture or a folder for each style, or one picture."),
     ],
     out: options.Out,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Option(help="Faces to draw and score. Without it, the bundled faces."),
-    ] = None,
-    target: Annotated[
-        str | None,
-        typer.Option(
-            help="Pictures to measure FID and KID against: a folder, or one of folders named by style."
-        ),
-    ] = None,
-    pool: Annotated[
-        list[str] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
-    ] = None,
+    inputs: options.Inputs = None,
+    target: options.Target = None,
+    pool: options.Pool = None,
     method: options.Method = None,
     skip_bad: options.SkipBad = False,
     prior: options.Prior = None,
@@ -73,6 +63,46 @@ def run(
             settings=values,
             runner=runner,
         )
+    conclude(result, out)
+
+
+def fuse(
+    style_set: Annotated[
+        str, typer.Argument(help="A folder of ten or more portraits in one manner.")
+    ],
+    out: options.Out,
+    teacher: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="MODEL:STYLE, an ONNX file, or AnimeGANv2's name or file. Give two or more: "
+            "the first lends its structure, and the next its colours."
+        ),
+    ] = None,
+    inputs: options.Inputs = None,
+    target: options.Target = None,
+    pool: options.Pool = None,
+    prior: options.Prior = None,
+    aligned: options.Aligned = False,
+    finder: options.Finder = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    runner: options.RunnerChoice = options.Runner.local,
+) -> None:
+    """Fuse a set's manner with teachers' styles (FISTNet), then score, export and register it.
+
+    Example: polystyle fuse sketches --teacher result:ink --teacher result:oil --out fused
+    """
+    from polystyle import api
+
+    flags = {"prior": prior, "aligned": aligned, "finder": finder, "seed": seed, "device": device}
+    result = api.fuse(
+        style_set, teacher or [], out, inputs=inputs or [], target=[target] if target else [],
+        pool=pool or [], preset=preset, config=config, runner=runner,
+        settings=options.setting_values(assignments, **flags),
+    )  # fmt: skip
     conclude(result, out)
 
 

@@ -11,7 +11,10 @@ app = typer.Typer(no_args_is_help=True, help="List and download other people's w
 
 @app.command("list")
 def list_weights() -> None:
-    """Show each file's source, size, checksum and licence."""
+    """Show each file's source, size, checksum and licence.
+
+    Example: polystyle weights list
+    """
     from polystyle.model.weights import fetch, records
 
     for record in records.ALL.values():

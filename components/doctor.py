@@ -1,0 +1,139 @@
+"""Looking over this machine and this project. It changes nothing, and downloads nothing."""
+
+import configparser
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from typing import Literal, NamedTuple
+
+from polystyle.components.support import extras, s3
+from polystyle.components.support.credentials import without_credentials
+from polystyle.components.support.settings import Settings
+from polystyle.components.weights import for_a_run
+from polystyle.model import hardware
+from polystyle.model import prior as priors
+from polystyle.model.errors import PolystyleError
+from polystyle.model.weights import fetch
+
+GIGABYTE, FREE_DISK = 10**9, 3
+USES = {
+    "dvc": "versioned data",
+    "kubeflow": "clusters",
+    "s3": "s3:// addresses",
+    "studio": "the studio",
+}
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "problem"]
+    subject: str
+    text: str  # with what to do, unless it is ok
+
+
+def device(settings: Settings) -> Iterator[Finding]:
+    chosen = settings.torch_device
+    text = f"{hardware.describe(chosen)}, training in {hardware.choose_precision(chosen, 'auto')}."
+    if chosen.type == "cpu" and settings.device == "auto" and shutil.which("nvidia-smi"):
+        advice = "PyTorch sees no GPU, though NVIDIA's driver is here. Install a CUDA build that fits it."
+        yield Finding("note", "device", f"{text} {advice}")
+    elif chosen.type == "cpu" and priors.describe(settings.prior).size > 256:
+        yield Finding("note", "device", f"{text} That is slow for this prior: use a GPU, or mini.")
+    else:
+        yield Finding("ok", "device", text)
+
+
+def disk(_: Settings) -> Iterator[Finding]:
+    if (free := shutil.disk_usage(".").free / GIGABYTE) < FREE_DISK:
+        yield Finding("problem", "disk", f"{free:.1f} GB are free here. Make room for {FREE_DISK}.")
+    elif not os.access(".", os.W_OK):
+        yield Finding("problem", "disk", "This folder cannot be written. Work in another.")
+    else:
+        yield Finding("ok", "disk", f"{free:.0f} GB are free here.")
+
+
+def weights(settings: Settings) -> Iterator[Finding]:
+    from huggingface_hub.constants import HF_HUB_OFFLINE
+
+    for record in for_a_run(settings.prior):
+        size = f" ({record.size / 1e6:.3g} MB)" if record.size else ""
+        remedy = (
+            f"`polystyle weights fetch {record.name} --out DIR`, and set POLYSTYLE_WEIGHTS to DIR."
+        )
+        if file := fetch.find(record):
+            yield Finding("ok", record.name, str(file))
+        elif HF_HUB_OFFLINE:
+            yield Finding("problem", record.name, f"Missing, and offline. Elsewhere, run {remedy}")
+        else:
+            yield Finding("note", record.name, f"The first run downloads it{size}. Or run {remedy}")
+
+
+def registry(settings: Settings) -> Iterator[Finding]:
+    from polystyle.components.registry import lookup
+    from polystyle.components.support import tracking
+
+    name, address = settings.registration.name, without_credentials(tracking.store_address())
+    if tracking.is_local() and not (tracking.LOCAL_STORE / "mlflow.db").exists():
+        advice = "The first run makes one here. To share one, set MLFLOW_TRACKING_URI."
+        yield Finding("note", "registry", f"There is none yet. {advice}")
+        return
+    with lookup.existing_store() as client:
+        champion = lookup.named(client, name, lookup.CHAMPION)
+    if champion:
+        yield Finding("ok", "registry", f"{address}. The champion is version {champion.version}.")
+    else:
+        advice = "Make one with `polystyle registry promote`."
+        yield Finding("note", "registry", f"{address} has no champion of {name}. {advice}")
+
+
+def data(_: Settings) -> Iterator[Finding]:
+    config = configparser.ConfigParser(interpolation=None)
+    if not config.read([".dvc/config", ".dvc/config.local"]):
+        yield Finding("note", "data", "This is no DVC project. `polystyle init DIR` makes one.")
+        return
+    remote = f"""'remote "{config.get("core", "remote", fallback="")}"'"""
+    if not (address := config.get(remote, "url", fallback="")):
+        yield Finding(
+            "note", "data", "DVC has no remote. Run `dvc remote add --default store URL`."
+        )
+        return
+    if s3.is_address(address):
+        from dvc.repo import Repo
+
+        try:
+            with Repo() as project:
+                store = project.cloud.get_remote()
+                store.fs.ls(store.path.partition("/")[0])
+        except Exception as error:  # DVC passes on whatever its S3 client raises
+            raise PolystyleError(
+                f"{address} failed: {error}. Check its endpoint and your keys."
+            ) from error
+    yield Finding("ok", "data", f"DVC's remote is {without_credentials(address)}.")
+
+
+def libraries(_: Settings) -> Iterator[Finding]:
+    for extra in (extra for extra, module in extras.MODULES.items() if not find_spec(module)):
+        yield Finding("note", extra, f"For {USES[extra]}, install 'polystyle[{extra}]'.")
+    if not shutil.which("git"):
+        yield Finding("note", "git", "DVC and scheduled runs need it. Install it.")
+
+
+CHECKS: tuple[Callable[[Settings], Iterator[Finding]], ...] = (
+    device, disk, weights, registry, data, libraries,
+)  # fmt: skip
+
+
+def examine(choose: Callable[[], Settings]) -> Iterator[Finding]:
+    try:
+        settings = choose()
+        yield Finding("ok", "settings", f"The prior is {settings.prior}.")
+    except PolystyleError as error:
+        settings = Settings()
+        yield Finding("problem", "settings", str(error))
+    for check in CHECKS:
+        try:
+            yield from check(settings)
+        except (PolystyleError, OSError, ImportError, configparser.Error) as error:
+            yield Finding(
+                "problem", check.__name__, without_credentials(" ".join(str(error).split()))
+            )

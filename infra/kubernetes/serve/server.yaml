@@ -1,0 +1,42 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: polystyle-serve
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: polystyle-serve}
+  template:
+    metadata:
+      labels: {app: polystyle-serve}
+    spec:
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: serve
+          image: polystyle:0.5.0
+          # A container sees all of its node's cores, so the workers are counted here.
+          command: [polystyle, serve, --host=0.0.0.0, --port=8000, --workers=2]
+          env:
+            - name: POLYSTYLE_TOKEN
+              valueFrom:
+                secretKeyRef: {name: polystyle, key: POLYSTYLE_TOKEN}
+            - name: MLFLOW_TRACKING_URI
+              valueFrom:
+                secretKeyRef: {name: polystyle, key: MLFLOW_TRACKING_URI}
+          envFrom:
+            - secretRef: {name: polystyle}
+          ports: [{containerPort: 8000}]
+          readinessProbe:
+            httpGet: {path: /health, port: 8000}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: "2", memory: 2Gi}
+            limits: {memory: 4Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}

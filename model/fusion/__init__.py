@@ -1,0 +1,1 @@
+"""FISTNet: a generator tuned to a set of pictures, and steered by teachers."""

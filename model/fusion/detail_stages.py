@@ -1,0 +1,135 @@
+"""Stages II and III with the detail path. Each control is shown the picture that it should give."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from polystyle.model import augment
+from polystyle.model.finetune.unpaired import gram
+from polystyle.model.fusion.adversary import PatchAdversary
+from polystyle.model.fusion.blending import strokes_in_colours
+from polystyle.model.fusion.colour_stage import recoloured
+from polystyle.model.fusion.lessons import Lessons
+from polystyle.model.fusion.stage import Stage, Workshop
+from polystyle.model.fusion.student import USUAL_STRUCTURE, Student, pairs
+from polystyle.model.halves import Half
+from polystyle.model.optimizers import Muon, Optimizers, warm_then_fall
+from polystyle.model.pixels import to_signed
+
+# The weights of structure and colour, in turn. None is any in between.
+SETTINGS = ((USUAL_STRUCTURE, 1), (1, 0), (1, 1), (0, 1), (USUAL_STRUCTURE, 1), (None, None))
+FIRST_FINE_SITE = 7
+RATE, WEAVE_RATE, CODE_RATE, TINT_RATE = 0.025, 0.05, 2e-4, 3e-3
+PIXEL_WEIGHT, FEATURE_WEIGHT, TEXTURE_WEIGHT, ADVERSARIAL_WEIGHT = 8.0, 2.0, 2.0, 0.5
+
+
+class Lesson(NamedTuple):
+    photo: Tensor
+    encoded: tuple[Tensor, dict[int, Tensor]]
+    structure: Tensor
+    colours: Tensor
+    code: Tensor
+
+
+class _Imitation(Stage):
+    def __init__(self, shop: Workshop, student: Student, gate: bool) -> None:
+        super().__init__(shop)
+        self.student, path = student, student.extrinsic.requires_grad_()
+        assert path.tint is not None
+        assert path.weave is not None
+        path.branches.requires_grad_(gate)
+        wide = [
+            p for block in path.blocks[FIRST_FINE_SITE:] for p in block.parameters() if p.ndim == 4
+        ]
+        on_codes = [*path.branches.parameters(), *path.colour_layers.parameters()]
+        groups = {
+            RATE: [
+                p
+                for p in (*path.blocks.parameters(), *path.shared.parameters())
+                if p not in set(wide)
+            ],
+            WEAVE_RATE: [*path.weave.parameters()],
+            CODE_RATE: [*on_codes, *path.tint.palette.parameters()],
+            TINT_RATE: [path.tint.from_features],
+        }
+        adam = torch.optim.Adam(
+            [{"params": own, "lr": rate} for rate, own in groups.items()],
+            betas=(0.8, 0.99),
+            fused=True,
+        )
+        self.adversary = PatchAdversary(shop.vgg, torch.cat([shop.photo() for _ in range(2)]))
+        self.optimizers = {
+            "descent": Optimizers(Muon(wide, RATE, momentum=0.8), adam),
+            "critic": self.adversary.optimizers,
+        }
+
+    @abstractmethod
+    def lesson(self) -> Lesson: ...
+
+    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+        student, lesson, half = self.student, self.lesson(), Half(int(torch.randint(2, ())))
+        structure, colour = (
+            float(torch.rand(())) if weight is None else weight
+            for weight in SETTINGS[step % len(SETTINGS)]
+        )
+        drawn = student.draw(lesson.encoded, lesson.code, student.rows(structure, colour), half)
+        strokes, colours = (half.of(x, drawn.shape[-1]) for x in (lesson.structure, lesson.colours))
+        if min(structure, colour) < 1:
+            with torch.no_grad():
+                own = student.draw(lesson.encoded, lesson.code, student.rows(0, 0), half).clamp(
+                    -1, 1
+                )
+            strokes, colours = own.lerp(strokes, structure), own.lerp(colours, colour)
+        wanted = strokes_in_colours(strokes, colours)
+        found, shown = map(self.adversary.features, augment.same_part(drawn, wanted))
+        fooling, losses = self.adversary.contest(found, shown)
+        gaps = torch.stack([F.l1_loss(a, b) for a, b in zip(found, shown, strict=True)])
+        # Strokes that it cannot place exactly would be averaged away by the other terms.
+        grams = [(gram(a), gram(b)) for a, b in zip(found, shown, strict=True)]
+        texture = torch.stack([(a - b).norm() / (b.norm() + 1) for a, b in grams])
+        return losses | {
+            "pixels": PIXEL_WEIGHT * F.avg_pool2d(drawn - wanted, 4).abs().mean(),
+            "texture": TEXTURE_WEIGHT * texture.sum(),
+            "perceptual": FEATURE_WEIGHT * gaps.sum(),
+            "adversarial": ADVERSARIAL_WEIGHT * fooling,
+        }
+
+    def update(self, step: int) -> None:
+        self.optimizers["descent"].step(warm_then_fall(step, self.steps))
+        self.optimizers["critic"].step()
+
+
+class Structure(_Imitation):
+    """The teacher is the photo itself, recoloured: the path learns to reach what the set's manner hides."""
+
+    name = "structure"
+
+    def __init__(self, shop: Workshop, student: Student) -> None:
+        super().__init__(shop, student, gate=False)
+        self.steps = shop.recipe.structure_steps
+
+    @torch.no_grad()
+    def lesson(self) -> Lesson:
+        photo, own = self.shop.photo(), self.student.intrinsic
+        other = recoloured(photo)
+        return Lesson(photo, own.encode(photo), photo, other, own.backbone.encoder(other))
+
+
+class Style(_Imitation):
+    name = "style"
+
+    def __init__(self, shop: Workshop, student: Student, lessons: Lessons) -> None:
+        super().__init__(shop, student, shop.recipe.gate)
+        self.steps, self.pixels = shop.recipe.style_steps, lessons.pixels
+        self.pairs = pairs(len(lessons.offsets))
+
+    def lesson(self) -> Lesson:
+        student, pair = self.student, self.pairs[int(torch.randint(len(self.pairs), ()))]
+        pictures = self.pixels[:, int(torch.randint(self.pixels.shape[1], ()))]
+        photo, *drawings = to_signed(pictures.to(student.device)).split(1)
+        encoded = student.intrinsic.encode(photo)
+        code = student.extrinsic.style_code(encoded[0], student.gate(pair))
+        return Lesson(photo, encoded, drawings[pair[0]], drawings[pair[1]], code)

@@ -1,0 +1,105 @@
+"""Stages II and III as published: equations 7 and 8."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from polystyle.model.finetune.contextual import contextual
+from polystyle.model.fusion.adversary import WholeAdversary
+from polystyle.model.fusion.lessons import Lessons
+from polystyle.model.fusion.paper_descent import PaperDescent
+from polystyle.model.fusion.stage import Stage, Workshop
+from polystyle.model.fusion.student import Student, pairs
+from polystyle.model.pixels import resize, to_signed
+
+TAPS, LOSS_SIZE, BANDWIDTH = ("relu1_1", "relu2_1", "relu3_1"), 256, 0.2
+ENCODED_EVERY = 4
+
+
+def first_mixed_row(step: int, steps: int) -> int:
+    """7 for a twelfth of the steps, 6 for another, and then 5."""
+    return max(5, 7 - 12 * step // steps)
+
+
+class _Published(Stage):
+    def __init__(self, shop: Workshop, student: Student, gate: bool) -> None:
+        super().__init__(shop)
+        self.student, path = student, student.extrinsic.requires_grad_()
+        path.branches.requires_grad_(gate)
+        self.descent = PaperDescent(path.parameters(), shop.device)
+        self.adversary = WholeAdversary(shop.prior.discriminator)
+        self.optimizers = {"descent": self.descent.optimizers, "critic": self.adversary.optimizers}
+
+    def finish(self) -> None:
+        self.descent.adam.take_averages()
+
+    def features(self, pictures: Tensor) -> list[Tensor]:
+        return self.shop.vgg(resize(pictures, min(LOSS_SIZE, pictures.shape[-1])), TAPS)
+
+
+def _l1(found: list[Tensor], wanted: list[Tensor], weights: tuple[float, ...]) -> Tensor:
+    terms = zip(weights, found, wanted, strict=True)
+    return torch.stack([weight * F.l1_loss(a, b) for weight, a, b in terms]).sum()
+
+
+class Structure(_Published):
+    name = "structure"
+
+    def __init__(self, shop: Workshop, student: Student) -> None:
+        super().__init__(shop, student, gate=False)
+        self.steps, self.batch = shop.recipe.structure_steps, min(4, shop.recipe.batch)
+
+    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+        student, shop, first = self.student, self.shop, first_mixed_row(step, self.steps)
+        content, code = (student.generator.random_codes(count).clone() for _ in range(2))
+        with torch.no_grad():
+            mixed = torch.cat([content[:, :first], code[:, first:]], 1)
+            wanted = student.draw((mixed, {}), code, student.rows(0, 0))
+            if step % ENCODED_EVERY == ENCODED_EVERY - 1:
+                code = shop.prior.backbone.encoder(student.generator(code).clamp(-1, 1))
+        drawn = student.draw((content.requires_grad_(), {}), code, student.rows())
+        fooling, own = self.adversary.losses(drawn, shop.any_of(shop.style_set, count), step)
+        return {
+            "perceptual": _l1(self.features(drawn), self.features(wanted), (0.5, 0.5, 0.5)),
+            "adversarial": 0.1 * fooling,
+            **self.descent.path_length(drawn, content, step),
+            **own,
+        }
+
+
+class Style(_Published):
+    name = "style"
+
+    def __init__(self, shop: Workshop, student: Student, lessons: Lessons) -> None:
+        super().__init__(shop, student, shop.recipe.gate)
+        self.steps, self.lessons = shop.recipe.style_steps, lessons
+        self.pairs = pairs(len(lessons.offsets))
+
+    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+        student, (pixels, codes, _), recipe = self.student, self.lessons, self.recipe
+        pair = self.pairs[int(torch.randint(len(self.pairs), ()))]
+        chosen = torch.randint(pixels.shape[1], (count,))
+        photo, first, second = (
+            to_signed(pixels[1 + n, chosen].to(student.device)) for n in (-1, *pair)
+        )
+        content = codes[0, chosen].to(student.device)
+        code = student.extrinsic.style_code(content, student.gate(pair))
+        drawn = student.draw(
+            (content := content.clone().requires_grad_(), {}), code, student.rows()
+        )
+        real = self.shop.any_of(pixels[1 + pair[int(torch.randint(2, ()))]], count)
+        fooling, own = self.adversary.losses(drawn, real, step)
+
+        found, colours = self.features(drawn), self.features(second)
+        alike = [contextual(a, b, BANDWIDTH) for a, b in zip(found[2], colours[2], strict=True)]
+        means = [F.mse_loss(found[n].mean((2, 3)), colours[n].mean((2, 3))) for n in (1, 2)]
+        sizes = [weight.norm() for weight in student.extrinsic.blocks.parameters()]
+        return {
+            "style": 0.25 * (torch.stack(alike).mean() + torch.stack(means).sum()),
+            "perceptual": _l1(found, self.features(first), (0, 0.5, 1)),
+            "identity": recipe.identity_weight * self.shop.identity.distance(drawn, photo).mean(),
+            "norm": recipe.norm_weight * torch.stack(sizes).sum(),
+            "adversarial": fooling,
+            **self.descent.path_length(drawn, content, step),
+            **own,
+        }

@@ -1,0 +1,163 @@
+"""FISTNet's sketch experiment: each method learns from half of a set, and meets the other half."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from logging import getLogger
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from polystyle.components.fusion.workshop import MODEL
+from polystyle.components.support import checksums, pictures, sheets, versions
+from polystyle.components.support.outputs import output_folder
+from polystyle.components.support.plans import Request
+from polystyle.components.support.scorers import Scorers
+from polystyle.components.support.settings import Settings, resolve
+from polystyle.model import prior as priors
+from polystyle.model.errors import UsageError
+from polystyle.model.files import copy_into_place, write_whole
+from polystyle.model.fusion import rivals
+from polystyle.model.manifests import read_json, write_json
+from polystyle.model.pixels import to_bytes, to_pillow, to_signed
+from polystyle.model.stylizer import Stylizer
+from polystyle.pipelines.bench.sampling import Given, make_sample
+from polystyle.pipelines.local import run_steps
+from polystyle.pipelines.steps import ARTIFACTS
+from polystyle.pipelines.workspace import Workspace
+
+log = getLogger(__name__)
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "no-gate": {"fuse.gate": False},
+    "no-offset": {"fuse.offset_directions": 0},
+    "no-stage-1": {"fuse.colour_start": False},
+    "no-stage-2": {"fuse.structure_steps": 0},
+    "no-stage-3": {"fuse.style_steps": 0},
+}
+ROWS = ("photos", "pencil", "likeness", "jojogan", "toonify", "intrinsic", "fistnet", *ABLATIONS)
+MOST_FACES, SHOWN_FACES, CELL = 1000, 8, 192
+Drawing = Callable[[Tensor], Tensor]
+
+
+@dataclass
+class Experiment:
+    out: Path
+    teacher: str  # of structure. The second teacher is the row `likeness`
+    preset: str | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return resolve(self.preset, None, {**self.values, "validate.skip_bad": True})
+
+    def run(self, style_set: str, inputs: Sequence[str], rows: Sequence[str]) -> dict[str, Any]:
+        """The figures by row, with those that `out` holds from the same pictures and code."""
+        for name in (name for name in rows if name not in ROWS):
+            raise UsageError(f"There is no row '{name}'. The rows: {', '.join(ROWS)}.")
+        sample, _ = make_sample(Given([style_set], [], inputs, MOST_FACES), self.settings, self.out)
+        members, self.faces = list(sample.styles.values()), dict(sample.inputs)
+        self.learned, self.held = members[::2], members[1::2]
+        self.footing = checksums.of_values(
+            checksums.of_path(self.out / "pictures"), versions.code_checksum()
+        )
+        for name in rows or ROWS:
+            self._row(name)
+        return self._summary()
+
+    def _row(self, name: str) -> Path:
+        place = self.out / "rows" / name
+        key = checksums.of_values(self.footing, self.settings.flat(), self.teacher)
+        if (place / "row.json").exists() and read_json(place / "row.json")["key"] == key:
+            return place
+        with output_folder(place, "row") as folder:
+            draw, device = self._drawing(name, folder.staging / MODEL), self.settings.torch_device
+            log.info("Scoring the row %s", name)
+            with torch.inference_mode():
+                faces = to_signed(pictures.read_stack(self.faces.values()))
+                drawn = torch.cat(
+                    [to_bytes(draw(face.to(device))).cpu() for face in faces.split(1)]
+                )
+                scores = self._scores(drawn)
+            for face, picture in zip(self.faces, drawn, strict=True):
+                file = folder.staging / "drawn" / face / f"{name}.png"
+                write_whole(file, pictures.png_bytes(to_pillow(picture)))
+            record = {"key": key, "footing": self.footing, "scores": scores}
+            write_json(record | {"settings": self.settings.as_dict()}, folder.staging / "row.json")
+            return folder.publish()
+
+    def _drawing(self, name: str, model: Path) -> Drawing:
+        if name in ("photos", "pencil"):
+            return rivals.pencil if name == "pencil" else torch.clone
+        if name in ("likeness", "jojogan"):
+            recipe = {"finetune.recipe": "multistyle" if name == "likeness" else name}
+            self._train("styles", {"styles": self.learned[:1]}, recipe, "finetune", model)
+        else:
+            teachers = {"teachers": [self.teacher, str(self._row("likeness") / MODEL)]}
+            own = {"toonify": {"fuse.recipe": "paper"}, **ABLATIONS}.get(name, {})
+            last = "intrinsic" if name in ("toonify", "intrinsic") else "style"
+            self._train("fusion", {"style_set": self.learned}, teachers | own, last, model)
+        found = Stylizer.load(model).to(device := self.settings.torch_device)
+        if name == "toonify":
+            plain = priors.load(self.settings.prior).backbone.to(device)
+            blend = rivals.swap_layers(plain.generator, found.backbone.generator)
+            return lambda face: blend(plain.encoder(face))
+        return partial(found, style=torch.tensor([0], device=device))
+
+    def _train(
+        self,
+        pipeline: str,
+        given: Mapping[str, list[Path]],
+        own: Mapping[str, Any],
+        last: str,
+        to: Path,
+    ) -> None:
+        values = {**self.values, **own, "align.aligned": True}
+        addresses = {kind: [*map(str, files)] for kind, files in given.items()}
+        with TemporaryDirectory() as scratch:
+            work = Workspace(Path(scratch), pipeline)
+            run_steps(
+                Request(addresses, preset=self.preset, values=values, pipeline=pipeline), work, last
+            )
+            stage = ARTIFACTS["tuned"].place if last == "intrinsic" else ""
+            copy_into_place(work.results / stage / MODEL, to)
+
+    @cached_property
+    def _judges(self) -> tuple[Scorers, Tensor, Tensor]:
+        size, device = priors.describe(self.settings.prior).size, self.settings.torch_device
+        scorers = Scorers(self.settings.evaluate, size, True, device)
+        people = scorers.identify(pictures.read_stack(self.faces.values()))
+        return scorers, scorers.describe(self.held), people
+
+    def _scores(self, drawn: Tensor) -> dict[str, float]:
+        scorers, held, people = self._judges
+        alike = scorers.identify(drawn) @ people.T
+        strangers = (alike.sum() - alike.trace()) / max(1, alike.numel() - len(alike))
+        return scorers.distance_to(drawn, held) | {
+            scorers.likeness_name: float(alike.diagonal().mean()),
+            f"{scorers.likeness_name}_stranger": float(strangers),
+        }
+
+    def _summary(self) -> dict[str, Any]:
+        files = {name: self.out / "rows" / name / "row.json" for name in ROWS}
+        records = {name: read_json(file) for name, file in files.items() if file.exists()}
+        rows = {
+            name: one["scores"] for name, one in records.items() if one["footing"] == self.footing
+        }
+        counts = {
+            "learned": len(self.learned),
+            "held_out": len(self.held),
+            "faces": len(self.faces),
+        }
+        columns: list[sheets.Column] = [
+            (name, [pictures.read_picture(files[name].parent / "drawn" / face / f"{name}.png")
+                    for face in list(self.faces)[:SHOWN_FACES]])
+            for name in rows
+        ]  # fmt: skip
+        with output_folder(self.out / "tables", "set of tables") as folder:
+            write_json(summary := {"counts": counts, "rows": rows}, folder.staging / "fusion.json")
+            sheets.sheet(columns, CELL).save(folder.staging / "methods.png")
+            folder.publish()
+        return summary

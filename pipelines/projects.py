@@ -1,0 +1,66 @@
+"""A new project: the settings, the DVC stages, and pictures to start from."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import yaml
+
+from polystyle.components.support.settings import Settings, to_yaml
+from polystyle.components.support.sources import PROJECT
+from polystyle.components.support.templating import render
+from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.model.files import copy_into_place, write_whole
+from polystyle.pipelines import dvc_stages
+
+IGNORED = ("/out/", "/.polystyle/", "/dvc_plots/")
+
+
+def create(folder: Path, settings: Settings) -> bool:
+    """Returns whether git and DVC were there to be set up. It overwrites nothing."""
+    files = {"params.yaml": to_yaml(settings)}
+    for pipeline, name in dvc_stages.FILES.items():
+        stages = dvc_stages.definition(pipeline, in_checkout=False)
+        files[name] = yaml.safe_dump(stages, sort_keys=False, default_flow_style=None)
+    pictures = {PROJECT[kind]: demo for kind, demo in dvc_stages.DEMOS.items()}
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Choose a folder.")
+    for name in (name for name in files if (folder / name).exists()):
+        raise UsageError(f"{folder / name} exists already. Choose another folder.")
+    if not (folder / "README.md").exists():
+        files["README.md"] = render("project.md")
+    for name, text in files.items():
+        write_whole(folder / name, text.encode())
+    new = [place for place in pictures if not any(folder.glob(f"{place}*"))]
+    for place in new:
+        copy_into_place(pictures[place], folder / place)
+    with (folder / ".gitignore").open("a") as file:
+        file.write("".join(f"\n{line}" for line in IGNORED) + "\n")
+    if not (shutil.which("git") and find_spec("dvc")):
+        return False
+    _start_versioning(folder, new)
+    return True
+
+
+def _start_versioning(folder: Path, pictures: list[str]) -> None:
+    def call(*words: str, check: bool = True) -> str:
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+        if check and done.returncode:
+            raise PolystyleError(
+                f"The files are written, but git or DVC failed: {done.stderr.strip()}"
+            )
+        return done.stdout.strip()
+
+    dvc, depth = (
+        (sys.executable, "-P", "-m", "dvc"),
+        call("git", "rev-parse", "--show-prefix", check=False),
+    )
+    if not depth:
+        call("git", "init", "--quiet")
+    if not (folder / ".dvc").exists():
+        call(*dvc, "init", "--quiet", *["--subdir"] * bool(depth))
+        call(*dvc, "config", "core.analytics", "false")
+    if pictures:
+        call(*dvc, "add", "--quiet", *pictures)

@@ -1,0 +1,53 @@
+"""The commands that start a project and look it over."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polystyle.cli import options
+from polystyle.cli.tables import print_table
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="The project's folder.", show_default=False)],
+    prior: options.Prior = None,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Start a project with params.yaml, dvc.yaml and example pictures, under git and DVC.
+
+    Example: polystyle init avatars
+    """
+    from polystyle.pipelines.projects import create
+
+    versioned = create(folder, options.chosen_settings(preset, None, assignments, prior=prior))
+    typer.echo(
+        f"Made the project. Put your own pictures in {folder / 'data' / 'styles'}, and then:"
+    )
+    typer.echo(f"  cd {shlex.quote(str(folder))}")
+    if versioned:
+        typer.echo("  dvc add data/styles && dvc repro")
+    else:
+        typer.echo(
+            "  polystyle run data/styles --inputs data/faces --config params.yaml --out out/run"
+        )
+        typer.echo("For dvc.yaml, install git and 'polystyle[dvc]', and run: git init && dvc init")
+
+
+def doctor(
+    prior: options.Prior = None, config: options.Config = None, device: options.Device = None
+) -> None:
+    """Report the device, the weights and the stores, and what to do about each.
+
+    Example: polystyle doctor
+    """
+    from polystyle.components.doctor import examine
+
+    config = config or next(Path().glob("params.yaml"), None)
+    findings = list(
+        examine(lambda: options.chosen_settings(None, config, None, prior=prior, device=device))
+    )
+    print_table(("state", "subject", ""), findings)
+    raise typer.Exit(1 if any(one.state == "problem" for one in findings) else 0)

@@ -1,0 +1,1 @@
+"""`polystyle serve`: a photo and a style in, a picture out."""

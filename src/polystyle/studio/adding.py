@@ -1,0 +1,143 @@
+"""The tab that learns a style from a painting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import Any
+
+import gradio as gr
+from PIL import Image, ImageDraw
+
+from polystyle.components import library
+from polystyle.components.support import framing, landmarks, pictures
+from polystyle.model.errors import UsageError
+from polystyle.model.faces.frame import Frame
+from polystyle.studio.apprentice import Apprentice
+from polystyle.studio.easel import Easel, note, told
+
+LONGEST_SIDE, SHOWN_SIDE = 3072, 768
+CLICKS = ("Click the middle of one eye.", "Click the other eye.", "Click the middle of the mouth.")
+READY = (
+    "This is the crop that it will learn from. If it is wrong, click the eyes and then the mouth."
+)
+
+
+@dataclass
+class Painting:
+    picture: Image.Image
+    frame: Frame | None
+    clicks: list[complex] = field(default_factory=list)
+
+    @property
+    def scale(self) -> float:
+        return SHOWN_SIDE / max(self.picture.size)
+
+    def marked(self) -> Image.Image:
+        shown = self.picture.resize(
+            [max(1, round(side * self.scale)) for side in self.picture.size]
+        )
+        pen = ImageDraw.Draw(shown)
+        if self.frame:
+            pen.polygon((self.frame.quad * self.scale).flatten().tolist(), outline="lime", width=3)
+        for click in self.clicks:
+            pen.circle((click.real * self.scale, click.imag * self.scale), 7, "lime", "black")
+        return shown
+
+
+class AddingTab:
+    def __init__(self, easel: Easel) -> None:
+        self.easel, self.busy, painting = easel, Lock(), gr.State()
+        self.apprentice: Apprentice | None = None
+        upload = gr.File(
+            label="A painting, drawing or print of a face", height=130, elem_id="painting"
+        )
+        self.said = gr.HTML(elem_id="adding")
+        with gr.Row(visible=False) as found:
+            whole = gr.Image(
+                label="The painting", interactive=False, buttons=[], height=420, elem_id="whole"
+            )
+            with gr.Column(min_width=300):
+                crop = gr.Image(
+                    label="Its crop", interactive=False, buttons=[], height=256, elem_id="crop"
+                )
+                name = gr.Textbox(label="The style's name", max_lines=1)
+                self.add = gr.Button("Add this style", variant="primary")
+                self.cancel = gr.Button("Cancel", variant="stop", visible=False)
+                self.bar = gr.HTML(elem_id="progress")
+        view = [painting, whole, crop, self.said, self.add]
+        upload.change(self._take, upload, [*view, name, found])
+        whole.select(self._click, painting, view, show_progress="hidden", trigger_mode="multiple")
+        self.add.click(
+            self._learn, [painting, name], [self.bar, self.add, self.cancel], show_progress="hidden",
+            concurrency_limit=None,
+        )  # fmt: skip
+        self.cancel.click(lambda: self.apprentice and self.apprentice.cancel())
+
+    def _take(self, file: str | None) -> tuple[Any, ...]:
+        nothing = (None, None, None, "", gr.skip(), "", gr.update(visible=False))
+        if not file:
+            return nothing
+        try:
+            with told():
+                picture = pictures.read_picture(Path(file))
+        except gr.Error as error:
+            return *nothing[:3], f'<p class="note">{error.message}</p>', *nothing[4:]
+        picture.thumbnail((LONGEST_SIDE,) * 2, Image.Resampling.LANCZOS)
+        painting = Painting(picture, next(iter(self.easel.frames(picture)), None))
+        said = READY if painting.frame else f"No face was found. {CLICKS[0]}"
+        return *self._view(painting, said), Path(file).stem, gr.update(visible=True)
+
+    def _click(self, painting: Painting, where: gr.SelectData) -> tuple[Any, ...]:
+        painting.clicks = [
+            *painting.clicks[: len(painting.clicks) % 3],
+            complex(*where.index) / painting.scale,
+        ]
+        painting.frame = None
+        if len(painting.clicks) < len(CLICKS):
+            return self._view(painting, CLICKS[len(painting.clicks)])
+        painting.frame = landmarks.frame_of(*painting.clicks)
+        return self._view(painting, READY if painting.frame else f"Those mark no face. {CLICKS[0]}")
+
+    def _view(self, painting: Painting, said: str) -> tuple[Any, ...]:
+        crop = self._crop(painting) if painting.frame else None
+        return painting, painting.marked(), crop, note(said), gr.update(interactive=bool(crop))
+
+    def _crop(self, painting: Painting) -> Image.Image:
+        assert painting.frame is not None
+        return framing.cut_for(self.easel.stylizer.prior, painting.picture, painting.frame)
+
+    def _learn(self, painting: Painting, name: str) -> Iterator[tuple[Any, ...]]:
+        def shown(text: str, working: bool) -> tuple[Any, ...]:
+            return text, gr.update(visible=not working), gr.update(visible=working)
+
+        if not self.busy.acquire(blocking=False):
+            yield shown(note("Another style is being learned. Wait for it."), False)
+            return
+        try:
+            with told(), TemporaryDirectory() as scratch:
+                easel, name = self.easel, library.checked_name(name, self.easel.stylizer)
+                easel.stylizer.require_unfused("learn further styles")
+                if not painting.frame or painting.frame.side < easel.settings.validation.min_size:
+                    raise UsageError("The face is too small to learn from. Use a larger copy.")
+                self._crop(painting).save(face := Path(scratch) / f"{name}.png")
+                self.apprentice = Apprentice(face, easel.address, easel.next_folder, easel.settings)
+                yield shown(_bar(None), True)
+                yield from (shown(_bar(share), True) for share in self.apprentice.progress())
+                easel.open()
+            done = (
+                f"Added {name}. It is on the Draw tab, and the model is saved as {easel.address}."
+            )
+            said = note(done if name in easel.stylizer.names else "Cancelled. Nothing was added.")
+        except gr.Error as error:
+            said = f'<p class="note">{error.message}</p>'
+        finally:
+            self.busy.release()
+        yield shown(said, False)
+
+
+def _bar(share: float | None) -> str:
+    if share is None:
+        return '<progress></progress><p class="note">Getting ready…</p>'
+    return f'<progress value="{share:.3f}"></progress><p class="note">Learning: {share:.0%}</p>'

@@ -1,0 +1,143 @@
+"""The tab that draws a photo."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import gradio as gr
+from PIL import Image
+
+from polystyle.components.drawing.choices import Options, styles_for
+from polystyle.components.drawing.stills import Still
+from polystyle.components.support import pictures
+from polystyle.model.errors import PictureError
+from polystyle.model.faces.frame import Frame
+from polystyle.model.files import write_whole
+from polystyle.studio.easel import Easel, told
+
+LONGEST_SIDE, SHOWN_AT_ONCE = 2048, 6
+
+
+class Photo(NamedTuple):
+    picture: Image.Image
+    frame: Frame
+
+
+class DrawingTab:
+    def __init__(self, easel: Easel, scratch: Path) -> None:
+        self.easel, self.scratch, self.photo = easel, scratch, gr.State()
+        with gr.Row():
+            with gr.Column(min_width=300):
+                upload = gr.Image(
+                    label="Your photo", type="filepath", image_mode=None, sources=["upload", "clipboard"],
+                    height=320, buttons=[], elem_id="photo",
+                )  # fmt: skip
+            with gr.Column(min_width=300):
+                self.result = gr.Image(
+                    label="Result", interactive=False, height=320, buttons=[], elem_id="result"
+                )
+                self.download = gr.DownloadButton("Download", variant="primary", interactive=False)
+            with gr.Column(min_width=300):
+                self.style = gr.Dropdown(label="Style", filterable=False)
+                self.strength = _slider("Strength", 1, 1)
+                self.likeness = _slider("Likeness", 2, 1)
+                self.own_colours = _slider("The photo's own colours", 1, 0)
+                self.structure = _slider("The first teacher's structure", 1, 0.75)
+                self.colour = _slider("The second teacher's colour", 1, 1)
+                self.other = gr.Dropdown(label="Blend with", filterable=False)
+                self.share = _slider("Blend", 1, 0)
+        self.gallery = gr.Gallery(
+            label="Every style: choose one", columns=6, allow_preview=False, interactive=False,
+            buttons=[], height="auto", elem_id="gallery",
+        )  # fmt: skip
+        self.controls = [
+            self.style, self.other, self.share, self.strength, self.likeness, self.own_colours,
+            self.structure, self.colour,
+        ]  # fmt: skip
+        self.redraw(upload.change(self._take, upload, self.photo).then)
+        gr.on(
+            [one.change for one in self.controls], **self._drawing, trigger_mode="always_last",
+            show_progress="hidden",
+        )  # fmt: skip
+        self.gallery.select(self._choose, None, self.style, show_progress="hidden")
+
+    @property
+    def _drawing(self) -> dict[str, Any]:
+        inputs, outputs = [self.photo, *self.controls], [self.result, self.download]
+        return {"fn": self._draw, "inputs": inputs, "outputs": outputs}
+
+    def redraw(self, when: Any) -> None:
+        when(**self._drawing).then(self._draw_all, self.photo, self.gallery, show_progress="hidden")
+
+    def follow_the_model(self, when: Any) -> None:
+        self.redraw(when(self._offer, [self.style, self.other], self.controls).then)
+
+    def _offer(self, style: str | None, other: str | None) -> list[Any]:
+        model = self.easel.stylizer
+        names, fused = model.names, bool(model.backbone.extrinsic)
+        return [
+            gr.update(choices=names, value=style if style in names else names[0]),
+            gr.update(
+                choices=names, value=other if other in names else names[-1], visible=len(names) > 1
+            ),
+            gr.update(visible=len(names) > 1),
+            gr.skip(),
+            gr.update(visible=model.uses_detail),
+            gr.skip(),
+            *(gr.update(visible=fused) for _ in range(2)),
+        ]
+
+    def _take(self, file: str | None) -> Photo | None:
+        """A failure is shown, not raised, so that the last photo's drawings go."""
+        if not file:
+            return None
+        try:
+            with told():
+                picture = pictures.read_picture(Path(file))
+                picture.thumbnail((LONGEST_SIDE,) * 2, Image.Resampling.LANCZOS)
+                if not (frames := self.easel.frames(picture)):
+                    raise PictureError(
+                        "no face was found in it. Try a closer or a more frontal one."
+                    )
+        except gr.Error as error:
+            gr.Warning(error.message, title=error.title)
+            return None
+        return Photo(picture, frames[0])
+
+    def _still(self, photo: Photo, options: Options) -> Still:
+        return Still(self.easel.stylizer, photo.picture, {1: photo.frame}, [1], options)
+
+    def _draw(
+        self, photo: Photo | None, style: str, other: str, share: float, *values: float
+    ) -> tuple[Any, Any]:
+        model = self.easel.stylizer
+        if photo is None or not {style, other} <= {*model.names}:
+            return None, gr.update(value=None, interactive=False)
+        strength, likeness, own_colours, structure, colour = values
+        fused = {"structure": structure, "colour": colour} if model.backbone.extrinsic else {}
+        with told():
+            options = Options(strength, likeness if model.uses_detail else 1, own_colours, **fused)  # type: ignore[arg-type]
+            first, second = styles_for(model, [style, other], options)
+            blend = first._replace(weights=first.weights.lerp(second.weights, float(share)))
+            drawn = self._still(photo, options).draw(blend)
+        file = self.scratch / uuid4().hex / f"{first.stem}.png"
+        write_whole(file, pictures.png_bytes(drawn))
+        return str(file), gr.update(value=str(file), interactive=True)
+
+    def _draw_all(self, photo: Photo | None) -> Iterator[list[tuple[Image.Image, str]]]:
+        shown = []
+        if photo is not None:
+            still = self._still(photo, options := Options())
+            for style in styles_for(self.easel.stylizer, None, options):
+                shown.append((still.draw(style), style.name))
+                if len(shown) % max(SHOWN_AT_ONCE, len(self.easel.stylizer.names) // 8) == 0:
+                    yield shown
+        yield shown
+
+    def _choose(self, chosen: gr.SelectData) -> Any:
+        return name if (name := chosen.value["caption"]) in self.easel.stylizer.names else gr.skip()
+
+
+def _slider(label: str, highest: float, usual: float) -> Any:
+    return gr.Slider(0, highest, usual, step=0.05, label=label)

@@ -1,0 +1,81 @@
+"""The page as a whole, and serving it to this machine alone."""
+
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import gradio as gr
+from fastapi import FastAPI, Request, Response
+
+from polystyle import listening
+from polystyle.components.registry import lookup
+from polystyle.components.support.settings import Settings
+from polystyle.model.errors import UsageError
+from polystyle.studio.adding import AddingTab
+from polystyle.studio.drawing import DrawingTab
+from polystyle.studio.easel import Easel
+from polystyle.studio.reviewing import ReviewingTab
+
+# The browser then refuses whatever Gradio's own page would fetch from other hosts.
+POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+LARGEST_UPLOAD = "100mb"
+CSS = """
+footer { display: none !important; }
+.note { margin: .2rem 0; overflow-wrap: anywhere; }
+progress { width: 100%; }
+.strip { display: grid; grid-template-columns: repeat(4, 1fr); gap: 3px; }
+.strip img { width: 100%; margin: 0; }
+.scroll { overflow-x: auto; }
+.gates { overflow-wrap: anywhere; }
+.pass { color: #15803d !important; } .fail { color: #dc2626 !important; }
+.not-enough-data { color: #b45309 !important; }
+#result img, #crop img { width: 100%; height: 100%; object-fit: contain; }
+@media (max-width: 640px) { #gallery .grid-container { grid-template-columns: 1fr 1fr; } }
+"""
+
+
+def open_studio(model: str | None, name: str, port: int, out: Path, settings: Settings) -> None:
+    with listening.claim("127.0.0.1", port) as socket, TemporaryDirectory() as scratch:
+        os.environ["GRADIO_TEMP_DIR"] = scratch  # so that no upload outlasts the studio
+        easel = Easel(model or _registered(name), out, settings)
+        listening.run(build(easel, name, Path(scratch)), socket, "The studio", grace=1)
+
+
+def _registered(name: str) -> str:
+    with lookup.existing_store() as client:
+        for alias in (lookup.CHAMPION, lookup.CANDIDATE):
+            if lookup.named(client, name, alias):
+                return f"models:/{name}@{alias}"
+    raise UsageError(f"No version of {name} is registered. Give --model, or try `polystyle demo`.")
+
+
+def build(easel: Easel, name: str, scratch: Path) -> FastAPI:
+    with gr.Blocks(title="polystyle studio", analytics_enabled=False) as page:
+        gr.HTML("<h1>polystyle studio</h1>")
+        with gr.Tab("Draw") as first:
+            drawing = DrawingTab(easel, scratch)
+        with gr.Tab("Add a style"):
+            AddingTab(easel)
+        with gr.Tab("Review") as last:
+            ReviewingTab(easel, name, last)
+        drawing.follow_the_model(page.load)
+        drawing.follow_the_model(first.select)
+
+    app = FastAPI(openapi_url=None)
+    listening.for_this_machine_alone(app)
+
+    @app.middleware("http")
+    async def stay_here(
+        request: Request, answer: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        response = await answer(request)
+        response.headers["Content-Security-Policy"] = POLICY
+        response.headers["X-DNS-Prefetch-Control"] = "off"
+        return response
+
+    theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    return gr.mount_gradio_app(
+        app, page, "/", theme=theme, css=CSS, footer_links=[], ssr_mode=False, mcp_server=False,
+        enable_monitoring=False, max_file_size=LARGEST_UPLOAD,
+    )  # fmt: skip
