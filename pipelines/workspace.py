@@ -75,7 +75,8 @@ def run_into(
 
 
 def _after_failure(folder: OutputFolder, work: Workspace) -> None:
-    if "tuned" not in work.finished and not any(work.checkpoints.glob("*.checkpoint")):
+    begun = any(work.folder.glob("checkpoints/*.checkpoint")) or "style_set" in work.finished
+    if not begun:
         folder.forget()
         return
     if "model" in work.finished:  # too costly to hide

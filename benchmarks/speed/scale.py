@@ -12,8 +12,7 @@ from polystyle.components.export import export_alone
 from polystyle.components.support.settings import ExportSettings
 from polystyle.model.code_styles import StyleWeights
 from polystyle.model.finetune import head_start
-from polystyle.model.finetune.loop import COHORT
-from polystyle.model.finetune.methods.likeness import Likeness
+from polystyle.model.finetune.methods.likeness import Likeness, Sitter
 from polystyle.model.finetune.recipe import RECIPES
 from polystyle.model.finetune.task import Task
 from polystyle.model.halves import Half
@@ -21,7 +20,7 @@ from polystyle.model.stylizer import Stylizer
 from polystyle.speed.measuring import Figures, apart, in_turn, peak_bytes, seconds
 from polystyle.speed.setting import Setting, learn, model_of
 
-FEWEST = 4
+FEWEST, JUDGED_AT_ONCE = 4, 125
 
 
 def measure(setting: Setting) -> Figures:
@@ -69,7 +68,9 @@ def _use(setting: Setting) -> Figures:
     with torch.inference_mode():
         works = {"large": partial(model, face, style), "small": partial(small, face, style)}
         drawing = in_turn(works, 4 * sizes.repeats)
-    export = partial(export_alone, str(folder), setting.scratch / "onnx", ExportSettings())
+    export = partial(
+        export_alone, str(folder), setting.scratch / "onnx", ExportSettings(float16=False)
+    )
     return {
         "load_seconds": first,
         "drawing": drawing,
@@ -80,18 +81,19 @@ def _use(setting: Setting) -> Figures:
 
 @torch.no_grad()
 def _losses(task: Task, model: Stylizer) -> list[tuple[float, float]]:
-    """Each style's at its start and at its end, on the same two exercises."""
+    """Each style's at its start and at its end, on the same exercise."""
     task, styles, pairs = replace(task, elders=head_start.begin(task.prior)), len(model.names), []
-    for first in range(0, styles, COHORT):
-        cohort = range(styles)[first : first + COHORT]
+    for first in range(0, styles, JUDGED_AT_ONCE):
+        cohort = range(styles)[first : first + JUDGED_AT_ONCE]
         method = Likeness(replace(task, references=task.references.only(cohort)))
+        sitter = method.next_sitter(Half.LEFT)
         for place, style in enumerate(cohort):
-            start, end = method.learners[place].weights(), model.named(model.bank[style, None])
-            pairs.append((_loss(method, place, start), _loss(method, place, end)))
+            ends = method.learners[place].weights(), model.named(model.bank[style, None])
+            before, after = (_loss(method, place, weights, sitter) for weights in ends)
+            pairs.append((before, after))
     return pairs
 
 
-def _loss(method: Likeness, style: int, weights: StyleWeights) -> float:
+def _loss(method: Likeness, style: int, weights: StyleWeights, sitter: Sitter) -> float:
     torch.manual_seed(0)
-    sitters = (method.next_sitter(half) for half in (Half.LEFT, Half.RIGHT))
-    return float(sum(sum(method.draw_sitter(style, weights, one).values()) for one in sitters))
+    return float(sum(method.draw_sitter(style, weights, sitter).values()))

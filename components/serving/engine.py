@@ -33,9 +33,7 @@ class Engine:
         self.styles: list[str] = read_json(graphs / "styles.json")
         self.indices = {pictures.name_key(name): index for index, name in enumerate(self.styles)}
         self.version, self.align, self.graph = version, align, _open(graphs)
-        self.graph(
-            self._feed(Image.new("RGB", (self.prior.size,) * 2), 0)
-        )  # a broken one fails now
+        self.graph(self.feed(Image.new("RGB", (self.prior.size,) * 2), 0))  # a broken one fails now
 
     def index_of(self, style: str | None) -> int:
         if style is None and len(self.styles) == 1:
@@ -49,7 +47,7 @@ class Engine:
     def draw(self, picture: Image.Image, style: int, aligned: bool) -> Image.Image:
         """The picture's largest face."""
         face = framing.cut_for(self.prior, picture, self._frame(picture, aligned))
-        drawn = to_pillow(torch.from_numpy(self.graph(self._feed(face, style)))[0])
+        drawn = to_pillow(torch.from_numpy(self.graph(self.feed(face, style)))[0])
         return framing.without_bars(drawn) if self.prior.letterbox else drawn
 
     def _frame(self, picture: Image.Image, aligned: bool) -> Frame:
@@ -64,7 +62,7 @@ class Engine:
         return _own.framer.frame(picture, None)[0]
 
     @staticmethod
-    def _feed(face: Image.Image, style: int) -> dict[str, np.ndarray]:
+    def feed(face: Image.Image, style: int) -> dict[str, np.ndarray]:
         image = to_signed(from_pillow(face))[None].contiguous().numpy()
         return {"image": image, "style": np.array([style], np.int64)}
 

@@ -23,7 +23,7 @@ class PaperDescent:
             return {}
         probe = torch.randn_like(drawn) / drawn.shape[-1]
         (slopes,) = torch.autograd.grad((drawn * probe).sum(), w_plus, create_graph=True)
-        lengths = (slopes.square().sum(2).mean(1) + 1e-8).sqrt()
+        lengths = (slopes.float().square().sum(2).mean(1) + 1e-8).sqrt()
         self.usual_length.lerp_(lengths.detach().mean(), 0.01 if self.usual_length else 1)
         gaps = lengths - float(self.usual_length)
         return {"path_length": PATH_WEIGHT * PATH_EVERY * gaps.square().mean()}

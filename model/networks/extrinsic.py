@@ -128,8 +128,9 @@ class Extrinsic(nn.Module):
         """The gated mapping unit. `gate` [B, 2, teachers] is their shares of structure and colour."""
         split, parts = self.spec.split, []
         for teacher, branch in enumerate(self.branches):
-            guessed = (w_plus.transpose(0, 1) @ self.guess[teacher]).transpose(0, 1)
-            code = branch(guessed + self.usual[teacher])
+            with torch.autocast(w_plus.device.type, enabled=False):
+                guessed = (w_plus.float().transpose(0, 1) @ self.guess[teacher]).transpose(0, 1)
+                code = branch(guessed + self.usual[teacher])
             shares = gate[:, :, teacher, None, None]
             parts.append(
                 torch.cat([code[:, :split] * shares[:, 0], code[:, split:] * shares[:, 1]], 1)

@@ -34,6 +34,7 @@ from polystyle.model.weights import records
 
 TINY = str(Path(__file__).parents[1] / "stored" / "format-3" / "prior")
 SHORT = {"batch": 1, "intrinsic_steps": 2, "structure_steps": 2, "style_steps": 3, "photos": 3}
+SHORT |= {"precision": "float32"}
 TEACHERS = [rivals.pencil, lambda face: face.flip(1), torch.neg]
 FIRST = torch.tensor([0])
 
@@ -93,6 +94,17 @@ def test_a_stage_that_is_resumed_ends_as_an_unbroken_one(course, tmp_path):
     assert resumed.train(quietly, tmp_path / "checkpoint") == history
     found, wanted = (one.student.extrinsic.state_dict() for one in (resumed, whole))
     torch.testing.assert_close(found, wanted, atol=0, rtol=0)
+
+
+@pytest.mark.long
+def test_each_stage_takes_a_step_in_bfloat16(course):
+    shop, model, _, stages = course
+    low = {"precision": "bfloat16", "intrinsic_steps": 2, "structure_steps": 1, "style_steps": 2}
+    shop = replace(shop, recipe=replace(shop.recipe, **low))
+    assert len(intrinsic.train(shop, quietly, None)[1]) == 2
+    assert stages.Structure(shop, colour_stage.begin(shop, model)).train(quietly, None)
+    found, exact = (last_stage(course, **own).train(quietly, None) for own in (low, {}))
+    assert found[0]["perceptual"] == pytest.approx(exact[0]["perceptual"], rel=0.1)
 
 
 @pytest.mark.parametrize("gate", [True, False])

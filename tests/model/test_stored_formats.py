@@ -28,5 +28,7 @@ def test_a_stored_prior_and_model_draw_what_they_drew(folder):
         found["code-model"] = Stylizer.load(folder / "code-model")(face, torch.tensor([1]))
         edit = directions.find(model.backbone, "smile")
         found["edited"] = model.backbone.draw_plain(model.backbone.encoder(face) + edit)
+    if "paper-fusion" in wanted:
+        found["paper-fusion"] = Stylizer.load(folder / "paper-fusion")(face, torch.tensor([1]))
     for key, picture in found.items():
         torch.testing.assert_close(resize(picture, 64), wanted[key].float(), atol=5e-3, rtol=0)

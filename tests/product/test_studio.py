@@ -99,6 +99,12 @@ def test_a_photo_is_drawn_steered_and_downloaded(studio, page, photo):
     assert gap(move("The photo's own colours", "0.5"), wanted) < 0.05
 
 
+def test_a_file_that_is_no_photo_is_told_its_cause(page, tmp_path):
+    (file := tmp_path / "me.jpg").write_text("no picture")
+    page.locator("#photo input[type=file]").set_input_files(file)
+    expect(page.get_by_text("not a picture in a known format")).to_be_visible()
+
+
 def test_a_version_is_compared_promoted_and_rolled_back(studio, page, monkeypatch):
     monkeypatch.chdir(studio.folder)
     page.get_by_role("tab", name="Review").click()

@@ -20,7 +20,10 @@ Length = Annotated[float, typer.Option(min=0, max=10_000, help="Scales the numbe
 
 @app.command("list")
 def list_priors() -> None:
-    """Show the priors that --prior knows by name."""
+    """Show the priors that --prior knows by name.
+
+    Example: polystyle prior list
+    """
     from polystyle.model import prior
 
     for card in map(prior.describe, prior.NAMES):
@@ -120,7 +123,10 @@ def prime(model: options.Model, out: options.LocalOut, prior: options.Prior = No
 def train_refiner(
     pictures: Pictures, out: options.LocalOut, length: Length = 1, terms: Terms = "not stated"
 ) -> None:
-    """Train the frame refiner that ships inside the package, on aligned faces."""
+    """Train the frame refiner that ships inside the package, on aligned faces.
+
+    Example: polystyle prior train-refiner faces --out refiner --licence CC0
+    """
     from polystyle.components.priors import train_frame_refiner
 
     raise typer.Exit(1 if train_frame_refiner(pictures, out, length, terms) else 0)
@@ -130,7 +136,10 @@ def train_refiner(
 def train_figure(
     pictures: Pictures, out: options.LocalOut, length: Length = 1, terms: Terms = "not stated"
 ) -> None:
-    """Train the figure network that ships inside the package, on aligned faces."""
+    """Train the figure network that ships inside the package, on aligned faces.
+
+    Example: polystyle prior train-figure faces --out figure --licence CC0
+    """
     from polystyle.components import priors
 
     raise typer.Exit(1 if priors.train_figure(pictures, out, length, terms) else 0)

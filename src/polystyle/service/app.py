@@ -14,7 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from polystyle import listening
 from polystyle.components.serving.following import Follower
-from polystyle.components.support.settings import Settings
+from polystyle.components.support.framing import open_finder
+from polystyle.components.support.settings import AlignSettings, Settings
 from polystyle.model.errors import UsageError
 from polystyle.service.drawing import Desk, Limits
 from polystyle.service.meters import Meters
@@ -98,7 +99,9 @@ def serve(
     if not token and host not in listening.LOOPBACK:
         raise UsageError(f"Other machines could reach {host}. Set POLYSTYLE_TOKEN first.")
     with listening.claim(host, port) as socket:
-        follower = Follower(model, settings)
+        # Any download happens now, and not in each thread's first request.
+        align = AlignSettings(finder=open_finder(settings.align.finder).name)  # type: ignore[arg-type]
+        follower = Follower(model, settings.model_copy(update={"align": align}))
         torch.set_num_threads(1)  # each request has a thread of its own
         threading.Thread(target=follower.follow, args=(poll,), daemon=True).start()
         try:

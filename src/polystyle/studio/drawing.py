@@ -26,7 +26,7 @@ class Photo(NamedTuple):
 
 class DrawingTab:
     def __init__(self, easel: Easel, scratch: Path) -> None:
-        self.easel, self.scratch, self.photo = easel, scratch, gr.State()
+        self.easel, self.scratch, self.photo = easel, scratch.resolve(), gr.State()
         with gr.Row():
             with gr.Column(min_width=300):
                 upload = gr.Image(
@@ -49,13 +49,13 @@ class DrawingTab:
                 self.share = _slider("Blend", 1, 0)
         self.gallery = gr.Gallery(
             label="Every style: choose one", columns=6, allow_preview=False, interactive=False,
-            buttons=[], height="auto", elem_id="gallery",
+            fit_columns=False, buttons=[], height="auto", elem_id="gallery",
         )  # fmt: skip
         self.controls = [
             self.style, self.other, self.share, self.strength, self.likeness, self.own_colours,
             self.structure, self.colour,
         ]  # fmt: skip
-        self.redraw(upload.change(self._take, upload, self.photo).then)
+        self.redraw(upload.change(self._take, upload, self.photo, preprocess=False).then)
         gr.on(
             [one.change for one in self.controls], **self._drawing, trigger_mode="always_last",
             show_progress="hidden",
@@ -88,13 +88,14 @@ class DrawingTab:
             *(gr.update(visible=fused) for _ in range(2)),
         ]
 
-    def _take(self, file: str | None) -> Photo | None:
+    def _take(self, upload: dict[str, str] | None) -> Photo | None:
         """A failure is shown, not raised, so that the last photo's drawings go."""
-        if not file:
+        # Gradio would otherwise open the file first, and fail on a bad one with a traceback.
+        if not upload or not (file := Path(upload["path"]).resolve()).is_relative_to(self.scratch):
             return None
         try:
             with told():
-                picture = pictures.read_picture(Path(file))
+                picture = pictures.read_picture(file)
                 picture.thumbnail((LONGEST_SIDE,) * 2, Image.Resampling.LANCZOS)
                 if not (frames := self.easel.frames(picture)):
                     raise PictureError(

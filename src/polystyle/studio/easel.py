@@ -11,6 +11,7 @@ from threading import Lock
 import gradio as gr
 from PIL import Image
 
+from polystyle.components.registry import lookup
 from polystyle.components.support import checksums, model_folders
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.settings import Settings
@@ -24,18 +25,27 @@ log = getLogger(__name__)
 class Easel:
     def __init__(self, address: str, out: Path, settings: Settings) -> None:
         self.given, self.out, self.settings, self.finding = address, out, settings, Lock()
-        self.open()
+        self.follow_the_alias()
         self.framer = Framer(settings.align, self.stylizer.prior)
+
+    def follow_the_alias(self) -> None:
+        """In between, a style is added to the version that is on show, wherever its alias has moved."""
+        self.base = self.given
+        if self.given.startswith("models:"):
+            with lookup.existing_store() as client:
+                version = lookup.find(client, self.given)
+            self.base = f"models:/{version.name}/{version.version}"
+        self.open()
 
     def open(self) -> None:
         """The given model, or the last that the studio has grown from it."""
-        with model_folders.located(self.given) as folder:
+        with model_folders.located(self.base) as folder:
             stylizer, line = Stylizer.load(folder), checksums.of_path(folder / "model.json")[:8]
         places = (self.out / f"{line}-{number}" for number in count(1))
-        address = self.given
+        address = self.base
         while ((place := next(places)) / "model.json").exists():
             address = str(place)
-        if address != self.given:
+        if address != self.base:
             log.info("Opening %s, which has the styles that were added here.", address)
             stylizer = Stylizer.load(Path(address))
         self.stylizer = stylizer.to(self.settings.torch_device)

@@ -31,7 +31,10 @@ progress { width: 100%; }
 .pass { color: #15803d !important; } .fail { color: #dc2626 !important; }
 .not-enough-data { color: #b45309 !important; }
 #result img, #crop img { width: 100%; height: 100%; object-fit: contain; }
-@media (max-width: 640px) { #gallery .grid-container { grid-template-columns: 1fr 1fr; } }
+#gallery .grid-wrap { min-height: 4rem; max-height: none; padding-top: 2rem; }
+#gallery .grid-container { grid-template-columns: repeat(auto-fill, minmax(min(180px, 45%), 1fr)); }
+#verdicts table, #verdicts tr, #verdicts td, #verdicts th { border: 0; padding: .2rem .35rem; }
+#verdicts table { font-size: .85rem; }
 """
 
 

@@ -28,14 +28,14 @@ class ReviewingTab:
             with gr.Column(min_width=300):
                 version = gr.Dropdown(label="Version", filterable=False)
                 verdicts = gr.HTML(elem_id="verdicts")
+            with gr.Column(min_width=300):
+                style = gr.Dropdown(label="Style to compare", filterable=False)
+                drawings = gr.HTML(elem_id="compared")
                 reason = gr.Textbox(label="Your reason", info="Needed to promote past a gate.")
                 with gr.Row():
                     promote = gr.Button("Promote this version", variant="primary")
                     rollback = gr.Button("Roll the champion back")
                 moved = gr.HTML(elem_id="moved")
-            with gr.Column(min_width=300):
-                style = gr.Dropdown(label="Style to compare", filterable=False)
-                drawings = gr.HTML(elem_id="compared")
 
         def compare(when: Any) -> Any:
             judged = when(self._compare, version, [shown, verdicts, style, promote, rollback])
@@ -128,7 +128,6 @@ class ReviewingTab:
             )
 
     def _moved(self, said: str) -> tuple[str, str]:
-        if self.easel.given.startswith("models:"):
-            with told():
-                self.easel.open()
+        with told():
+            self.easel.follow_the_alias()
         return note(said), ""
