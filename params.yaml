@@ -51,7 +51,7 @@ fuse:
   offset_directions: 1
   colour_start: true
   structure_steps: 100
-  style_steps: 700
+  style_steps: 600
   photos: 300
   gate: true
   identity_weight: 0.0

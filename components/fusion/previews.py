@@ -18,8 +18,8 @@ FACES, CELL = 4, 256
 @torch.no_grad()
 def write(file: Path, shop: Workshop, intrinsic: Stylizer, student: Student | None = None) -> None:
     torch.manual_seed(seed_for(shop.seed, "preview"))
-    rows = []
-    for photo, other in [(photo := shop.photo(), recoloured(photo)) for _ in range(FACES)]:
+    rows, count = [], max(1, FACES * CELL // shop.prior.card.size)
+    for photo, other in [(photo := shop.photo(), recoloured(photo)) for _ in range(count)]:
         encoded = intrinsic.encode(photo)
         rows.append({"photo": photo, "intrinsic path": intrinsic.draw(*encoded, intrinsic.bank)})
         if student:

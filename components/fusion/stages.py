@@ -39,7 +39,7 @@ def stages(
         codes = [fused.backbone.encoder(one) for one in taught[:2]]
         code = torch.cat([codes[0][:, :split], codes[1][:, split:]], 1)
         structure, colour, neither = (
-            fused.draw(*encoded, fused.with_rows(first, usual * early[0].rows(*kept)))
+            fused.draw(*encoded, fused.with_rows(first, early[0].rows(*kept)))
             for kept in ((1, 0), (0, 1), (0, 0))
         )
         row: list[tuple[str, Tensor]] = [
@@ -49,8 +49,8 @@ def stages(
             ("stage I: colour", early[0].draw(encoded, code, usual)),
             ("stage II: structure", early[1].draw(encoded, code, usual)),
             (f"stage III: {fused.names[0]}", fused.draw(*encoded, first)),
-            ("--colour 0", structure),
-            ("--structure 0", colour),
+            ("--structure 1 --colour 0", structure),
+            ("--structure 0 --colour 1", colour),
             *((n, fused.draw(*encoded, x)) for n, x in zip(fused.names[1:], others, strict=True)),
         ]
         rows.append([(title, to_pillow(picture[0])) for title, picture in row])

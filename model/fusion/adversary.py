@@ -1,9 +1,9 @@
 """The discriminator's side of FISTNet's trainings.
 
-An adversary returns the generator's loss, and its own. Neither gives the other side a gradient.
+An adversary gives the generator's loss, and its own. Neither gives the other side a gradient.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 
 import torch
@@ -37,19 +37,24 @@ class WholeAdversary:
         adam.add_param_group({"params": [self.chance]})  # so that a checkpoint holds it
         self.optimizers = Optimizers(adam)
 
-    def losses(self, drawn: Tensor, real: Tensor, step: int) -> tuple[Tensor, dict[str, Tensor]]:
-        drawn, real = (augment.for_a_critic(x, float(self.chance)) for x in (drawn, real))
-        fooling = _against(self.network, lambda: self.network(drawn).float())
-        real_logits = self.network(real.requires_grad_(step % R1_EVERY == 0)).float()
-        drawn_logits = self.network(drawn.detach()).float()
-        own = {"critic": F.softplus(-real_logits).mean() + F.softplus(drawn_logits).mean()}
+    def fooling(self, drawn: Tensor) -> Tensor:
+        return _against(self.network, lambda: self._logits(drawn))
+
+    def own_losses(self, drawn: Tensor, real: Tensor, step: int) -> Iterator[dict[str, Tensor]]:
+        yield {"critic": F.softplus(self._logits(drawn.detach())).mean()}
+        real = augment.for_a_critic(real, float(self.chance)).requires_grad_(step % R1_EVERY == 0)
+        logits = self.network(real).float()
+        own = {"critic": F.softplus(-logits).mean()}
         if real.requires_grad:
-            (slope,) = torch.autograd.grad(real_logits.sum(), real, create_graph=True)
+            (slope,) = torch.autograd.grad(logits.sum(), real, create_graph=True)
             own["r1"] = R1_WEIGHT / 2 * R1_EVERY * slope.square().sum((1, 2, 3)).mean()
         # Its sureness of the real pictures shows how far it has learned them by heart.
-        excess = real_logits.detach().sign().sum() - AUGMENT_TARGET * len(real)
+        excess = logits.detach().sign().sum() - AUGMENT_TARGET * len(real)
         self.chance.add_(excess / (1 - AUGMENT_TARGET) / AUGMENT_PICTURES).clamp_(0, 1)
-        return fooling, own
+        yield own
+
+    def _logits(self, pictures: Tensor) -> Tensor:
+        return self.network(augment.for_a_critic(pictures, float(self.chance))).float()
 
 
 class PatchAdversary:

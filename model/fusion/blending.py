@@ -8,15 +8,23 @@ from polystyle.model.controls import blurred, lightness
 CELLS, WIDEST_STROKE = 128, 7  # down a picture, and in those cells
 
 
-def strokes_in_colours(structure: Tensor, colours: Tensor) -> Tensor:
-    """Two drawings [B, 3, H, W] in -1..1, in register."""
-    greys = lightness(structure), lightness(colours)
-    strokes, replaced = (grey - _without_strokes(grey) for grey in greys)
-    # Where the colours are blank, as a sketch's paper is, the strokes must fade too.
-    own, wanted = (blurred(one.abs(), 24) + 0.003 for one in (strokes, replaced))
-    strokes = strokes * (wanted / own).pow(0.7).clamp(max=2)
-    hues = blurred(colours - greys[1], CELLS)
-    return (greys[1] - replaced + strokes + hues).clamp(-1, 1)
+def strokes_in_colours(
+    structure: Tensor, colours: Tensor, under: Tensor | None = None, share: float = 1
+) -> Tensor:
+    """Drawings [B, 3, H, W] in -1..1, in register. Below a `share` of 1, the strokes of `under` show."""
+    grey = lightness(colours)
+    replaced = grey - _without_strokes(grey)
+
+    def strokes_of(drawing: Tensor) -> Tensor:
+        """Where the colours are blank, as a sketch's paper is, they fade too."""
+        strokes = lightness(drawing) - _without_strokes(lightness(drawing))
+        own, wanted = (blurred(one.abs(), 24) + 0.003 for one in (strokes, replaced))
+        return strokes * (wanted / own).pow(0.7).clamp(max=2)
+
+    strokes = share * strokes_of(structure)
+    if under is not None:  # a plain mean of two unrelated textures would be fainter than either
+        strokes = strokes + (1 - share**2) ** 0.5 * strokes_of(under)
+    return (grey - replaced + strokes + blurred(colours - grey, CELLS)).clamp(-1, 1)
 
 
 def _without_strokes(grey: Tensor) -> Tensor:

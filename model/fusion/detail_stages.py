@@ -1,6 +1,7 @@
 """Stages II and III with the detail path. Each control is shown the picture that it should give."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -13,17 +14,25 @@ from polystyle.model.fusion.adversary import PatchAdversary
 from polystyle.model.fusion.blending import strokes_in_colours
 from polystyle.model.fusion.colour_stage import recoloured
 from polystyle.model.fusion.lessons import Lessons
-from polystyle.model.fusion.stage import Stage, Workshop
+from polystyle.model.fusion.stage import Stage, Terms, Workshop
 from polystyle.model.fusion.student import USUAL_STRUCTURE, Student, pairs
 from polystyle.model.halves import Half
 from polystyle.model.optimizers import Muon, Optimizers, warm_then_fall
 from polystyle.model.pixels import to_signed
 
 # The weights of structure and colour, in turn. None is any in between.
-SETTINGS = ((USUAL_STRUCTURE, 1), (1, 0), (1, 1), (0, 1), (USUAL_STRUCTURE, 1), (None, None))
+SETTINGS = (
+    (USUAL_STRUCTURE["detail"], 1),
+    (1, 0),
+    (1, 1),
+    (0, 1),
+    (USUAL_STRUCTURE["detail"], 1),
+    (None, None),
+)
 FIRST_FINE_SITE = 7
 RATE, WEAVE_RATE, CODE_RATE, TINT_RATE = 0.025, 0.05, 2e-4, 3e-3
 PIXEL_WEIGHT, FEATURE_WEIGHT, TEXTURE_WEIGHT, ADVERSARIAL_WEIGHT = 8.0, 2.0, 2.0, 0.5
+HUE_WEIGHT = 20.0  # a faint cast shows at once on white paper
 
 
 class Lesson(NamedTuple):
@@ -69,7 +78,7 @@ class _Imitation(Stage):
     @abstractmethod
     def lesson(self) -> Lesson: ...
 
-    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+    def losses(self, step: int, count: int) -> Iterator[Terms]:
         student, lesson, half = self.student, self.lesson(), Half(int(torch.randint(2, ())))
         structure, colour = (
             float(torch.rand(())) if weight is None else weight
@@ -77,21 +86,19 @@ class _Imitation(Stage):
         )
         drawn = student.draw(lesson.encoded, lesson.code, student.rows(structure, colour), half)
         strokes, colours = (half.of(x, drawn.shape[-1]) for x in (lesson.structure, lesson.colours))
-        if min(structure, colour) < 1:
-            with torch.no_grad():
-                own = student.draw(lesson.encoded, lesson.code, student.rows(0, 0), half).clamp(
-                    -1, 1
-                )
-            strokes, colours = own.lerp(strokes, structure), own.lerp(colours, colour)
-        wanted = strokes_in_colours(strokes, colours)
+        with torch.no_grad():
+            own = student.draw(lesson.encoded, lesson.code, student.rows(0, 0), half).clamp(-1, 1)
+        wanted = strokes_in_colours(strokes, own.lerp(colours, colour), own, structure)
+        miss = F.avg_pool2d(drawn - wanted, 4)
         found, shown = map(self.adversary.features, augment.same_part(drawn, wanted))
         fooling, losses = self.adversary.contest(found, shown)
         gaps = torch.stack([F.l1_loss(a, b) for a, b in zip(found, shown, strict=True)])
         # Strokes that it cannot place exactly would be averaged away by the other terms.
         grams = [(gram(a), gram(b)) for a, b in zip(found, shown, strict=True)]
         texture = torch.stack([(a - b).norm() / (b.norm() + 1) for a, b in grams])
-        return losses | {
-            "pixels": PIXEL_WEIGHT * F.avg_pool2d(drawn - wanted, 4).abs().mean(),
+        yield losses | {
+            "pixels": PIXEL_WEIGHT * miss.abs().mean(),
+            "hues": HUE_WEIGHT * (miss - miss.mean(1, keepdim=True)).abs().mean(),
             "texture": TEXTURE_WEIGHT * texture.sum(),
             "perceptual": FEATURE_WEIGHT * gaps.sum(),
             "adversarial": ADVERSARIAL_WEIGHT * fooling,

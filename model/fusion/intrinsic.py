@@ -1,5 +1,6 @@
 """The intrinsic path: the prior's generator, tuned to a set of pictures."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from polystyle.model.finetune.task import References, Task
 from polystyle.model.fusion import offset
 from polystyle.model.fusion.adversary import PatchAdversary, WholeAdversary
 from polystyle.model.fusion.paper_descent import PaperDescent
-from polystyle.model.fusion.stage import History, Stage, Workshop
+from polystyle.model.fusion.stage import History, Stage, Terms, Workshop
 from polystyle.model.mixing import MixingSet
 from polystyle.model.networks.generator import Generator, picture_of
 from polystyle.model.pixels import to_signed
@@ -61,14 +62,17 @@ class _AsPublished(Stage):
         self.descent = PaperDescent(self.generator.unfreeze(affines=True), shop.device)
         self.optimizers = {"descent": self.descent.optimizers, "critic": self.adversary.optimizers}
 
-    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+    def losses(self, step: int, count: int) -> Iterator[Terms]:
         generator, shop = self.generator, self.shop
-        w_plus = generator.random_codes(count).clone().requires_grad_()
-        drawn = picture_of(generator.draw(generator.to_s(w_plus), fresh_noise=True))
-        fooling, own = self.adversary.losses(drawn, shop.any_of(shop.style_set, count), step)
-        held = structure_loss(generator, shop.prior.backbone.generator, w_plus.detach())
-        smooth = self.descent.path_length(drawn, w_plus, step)
-        return {"adversarial": fooling, "structure": held, **smooth, **own}
+
+        def draw(w_plus: Tensor) -> Tensor:
+            return picture_of(generator.draw(generator.to_s(w_plus), fresh_noise=True))
+
+        drawn = draw(codes := generator.random_codes(count))
+        held = structure_loss(generator, shop.prior.backbone.generator, codes)
+        yield {"adversarial": self.adversary.fooling(drawn), "structure": held}
+        yield from self.adversary.own_losses(drawn, shop.any_of(shop.style_set, count), step)
+        yield from self.descent.path_length(draw, codes, step)
 
     def finish(self) -> None:
         self.descent.adam.take_averages()
@@ -120,8 +124,8 @@ class _WithDetail(Stage):
         self.method = _Contested(task, shop)
         self.optimizers = self.method.optimizers
 
-    def losses(self, step: int, count: int) -> dict[str, Tensor]:
-        return self.method.losses(0, step * self.batch + int(torch.randint(self.batch, ())), [0])
+    def losses(self, step: int, count: int) -> Iterator[Terms]:
+        yield self.method.losses(0, step * self.batch + int(torch.randint(self.batch, ())), [0])
 
     def update(self, step: int) -> None:
         self.method.update(step)

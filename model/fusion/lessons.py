@@ -60,8 +60,8 @@ def enrol(student: Student, lessons: Lessons) -> Student:
     )
     for teacher, codes in enumerate(taught):
         for row in range(own.shape[1]):
-            change, usual = ridge(own[:, row], codes[:, row] - own[:, row])
-            extrinsic.guess[teacher, row] += change
-            extrinsic.usual[teacher, row] = usual
+            # Shrunk towards the teacher's mean: towards the face's code, the photo's hues would leak.
+            guess, usual = ridge(own[:, row], codes[:, row])
+            extrinsic.guess[teacher, row], extrinsic.usual[teacher, row] = guess, usual
     extrinsic.usual += lessons.offsets.to(student.device)
     return Student(student.intrinsic, extrinsic)

@@ -1,6 +1,6 @@
 """How the paper trains the generator's side: as DualStyleGAN does."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -17,13 +17,16 @@ class PaperDescent:
         self.adam.add_param_group({"params": [self.usual_length]})  # so that a checkpoint holds it
         self.optimizers = Optimizers(self.adam)
 
-    def path_length(self, drawn: Tensor, w_plus: Tensor, step: int) -> dict[str, Tensor]:
+    def path_length(
+        self, draw: Callable[[Tensor], Tensor], w_plus: Tensor, step: int
+    ) -> Iterator[dict[str, Tensor]]:
         """Now and then: a step in W+ should change every picture by about as much."""
         if step % PATH_EVERY:
-            return {}
+            return
+        drawn = draw(w_plus := w_plus.detach().clone().requires_grad_())
         probe = torch.randn_like(drawn) / drawn.shape[-1]
         (slopes,) = torch.autograd.grad((drawn * probe).sum(), w_plus, create_graph=True)
         lengths = (slopes.float().square().sum(2).mean(1) + 1e-8).sqrt()
         self.usual_length.lerp_(lengths.detach().mean(), 0.01 if self.usual_length else 1)
         gaps = lengths - float(self.usual_length)
-        return {"path_length": PATH_WEIGHT * PATH_EVERY * gaps.square().mean()}
+        yield {"path_length": PATH_WEIGHT * PATH_EVERY * gaps.square().mean()}

@@ -1,5 +1,7 @@
 """Stages II and III as published: equations 7 and 8."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -8,7 +10,7 @@ from polystyle.model.finetune.contextual import contextual
 from polystyle.model.fusion.adversary import WholeAdversary
 from polystyle.model.fusion.lessons import Lessons
 from polystyle.model.fusion.paper_descent import PaperDescent
-from polystyle.model.fusion.stage import Stage, Workshop
+from polystyle.model.fusion.stage import Stage, Terms, Workshop
 from polystyle.model.fusion.student import Student, pairs
 from polystyle.model.pixels import resize, to_signed
 
@@ -33,6 +35,9 @@ class _Published(Stage):
     def finish(self) -> None:
         self.descent.adam.take_averages()
 
+    def draw(self, content: Tensor, code: Tensor) -> Tensor:
+        return self.student.draw((content, {}), code, self.student.rows())
+
     def features(self, pictures: Tensor) -> list[Tensor]:
         return self.shop.vgg(resize(pictures, min(LOSS_SIZE, pictures.shape[-1])), TAPS)
 
@@ -49,22 +54,21 @@ class Structure(_Published):
         super().__init__(shop, student, gate=False)
         self.steps, self.batch = shop.recipe.structure_steps, min(4, shop.recipe.batch)
 
-    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+    def losses(self, step: int, count: int) -> Iterator[Terms]:
         student, shop, first = self.student, self.shop, first_mixed_row(step, self.steps)
-        content, code = (student.generator.random_codes(count).clone() for _ in range(2))
+        content, code = (student.generator.random_codes(count) for _ in range(2))
         with torch.no_grad():
             mixed = torch.cat([content[:, :first], code[:, first:]], 1)
             wanted = student.draw((mixed, {}), code, student.rows(0, 0))
             if step % ENCODED_EVERY == ENCODED_EVERY - 1:
                 code = shop.prior.backbone.encoder(student.generator(code).clamp(-1, 1))
-        drawn = student.draw((content.requires_grad_(), {}), code, student.rows())
-        fooling, own = self.adversary.losses(drawn, shop.any_of(shop.style_set, count), step)
-        return {
+        drawn = self.draw(content, code)
+        yield {
             "perceptual": _l1(self.features(drawn), self.features(wanted), (0.5, 0.5, 0.5)),
-            "adversarial": 0.1 * fooling,
-            **self.descent.path_length(drawn, content, step),
-            **own,
+            "adversarial": 0.1 * self.adversary.fooling(drawn),
         }
+        yield from self.adversary.own_losses(drawn, shop.any_of(shop.style_set, count), step)
+        yield from self.descent.path_length(lambda w: self.draw(w, code), content, step)
 
 
 class Style(_Published):
@@ -75,7 +79,7 @@ class Style(_Published):
         self.steps, self.lessons = shop.recipe.style_steps, lessons
         self.pairs = pairs(len(lessons.offsets))
 
-    def losses(self, step: int, count: int) -> dict[str, Tensor]:
+    def losses(self, step: int, count: int) -> Iterator[Terms]:
         student, (pixels, codes, _), recipe = self.student, self.lessons, self.recipe
         pair = self.pairs[int(torch.randint(len(self.pairs), ()))]
         chosen = torch.randint(pixels.shape[1], (count,))
@@ -84,22 +88,18 @@ class Style(_Published):
         )
         content = codes[0, chosen].to(student.device)
         code = student.extrinsic.style_code(content, student.gate(pair))
-        drawn = student.draw(
-            (content := content.clone().requires_grad_(), {}), code, student.rows()
-        )
-        real = self.shop.any_of(pixels[1 + pair[int(torch.randint(2, ()))]], count)
-        fooling, own = self.adversary.losses(drawn, real, step)
-
+        drawn = self.draw(content, code)
         found, colours = self.features(drawn), self.features(second)
         alike = [contextual(a, b, BANDWIDTH) for a, b in zip(found[2], colours[2], strict=True)]
         means = [F.mse_loss(found[n].mean((2, 3)), colours[n].mean((2, 3))) for n in (1, 2)]
         sizes = [weight.norm() for weight in student.extrinsic.blocks.parameters()]
-        return {
+        yield {
             "style": 0.25 * (torch.stack(alike).mean() + torch.stack(means).sum()),
             "perceptual": _l1(found, self.features(first), (0, 0.5, 1)),
             "identity": recipe.identity_weight * self.shop.identity.distance(drawn, photo).mean(),
             "norm": recipe.norm_weight * torch.stack(sizes).sum(),
-            "adversarial": fooling,
-            **self.descent.path_length(drawn, content, step),
-            **own,
+            "adversarial": self.adversary.fooling(drawn),
         }
+        real = self.shop.any_of(pixels[1 + pair[int(torch.randint(2, ()))]], count)
+        yield from self.adversary.own_losses(drawn, real, step)
+        yield from self.descent.path_length(lambda w: self.draw(w, code.detach()), content, step)

@@ -54,7 +54,7 @@ class Fusion:
 FUSIONS = {
     "paper": Fusion(),
     "detail": Fusion(
-        "detail", batch=1, intrinsic_steps=500, structure_steps=100, style_steps=700, photos=300,
+        "detail", batch=1, intrinsic_steps=500, structure_steps=100, style_steps=600, photos=300,
         identity_weight=0.0, norm_weight=0.0, precision="auto",
     ),
 }  # fmt: skip

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from logging import getLogger
 from pathlib import Path
@@ -21,6 +22,7 @@ from polystyle.model.prior import Prior
 from polystyle.model.training import Report, backward, seed_for
 
 log = getLogger(__name__)
+Terms = dict[str, Tensor]
 History = list[dict[str, float]]  # each step's losses
 
 
@@ -62,8 +64,8 @@ class Stage(ABC):
         torch.manual_seed(seed_for(shop.seed, self.name))
 
     @abstractmethod
-    def losses(self, step: int, count: int) -> dict[str, Tensor]:
-        """The weighted terms for `count` pictures."""
+    def losses(self, step: int, count: int) -> Iterator[Terms]:
+        """The weighted terms for `count` pictures, in turns: at 1024 px they would not fit together."""
 
     def update(self, step: int) -> None:
         for optimizer in self.optimizers.values():
@@ -75,20 +77,25 @@ class Stage(ABC):
     def train(self, report: Report, checkpoint: Path | None) -> History:
         hardware.keep_freed_memory()
         hardware.make_repeatable()
-        progress, device = Progress(self.optimizers, checkpoint, ALONE), self.shop.device
+        progress = Progress(self.optimizers, checkpoint, ALONE)
         if progress.history:
             log.info("Resuming from step %d.", len(progress.history))
-        small = device.type == "cuda" or self.shop.prior.card.size <= 256
+        small = self.shop.device.type == "cuda" or self.shop.prior.card.size <= 256
         at_once = 4 if small and not self.recipe.detail else 1
         for step in range(len(progress.history), self.steps):
             torch.manual_seed(seed_for(self.shop.seed, self.name, step))
             means: Counter[str] = Counter()
             for count in map(len, torch.arange(self.batch).split(at_once)):
-                with hardware.autocast(device, self.recipe.precision):
-                    terms = {k: v * count / self.batch for k, v in self.losses(step, count).items()}
-                means.update(backward(terms, f"step {step + 1} of the {self.name} stage"))
+                turns = self.losses(step, count)
+                while terms := self._next(turns):
+                    shares = {name: term * count / self.batch for name, term in terms.items()}
+                    means.update(backward(shares, f"step {step + 1} of the {self.name} stage"))
             self.update(step)
             progress.record(dict(means), last=step + 1 == self.steps)
             report(step + 1, self.steps, means)
         self.finish()
         return progress.history
+
+    def _next(self, turns: Iterator[Terms]) -> Terms:
+        with hardware.autocast(self.shop.device, self.recipe.precision):
+            return next(turns, {})

@@ -11,7 +11,7 @@ from polystyle.model.halves import Half
 from polystyle.model.networks.extrinsic import Extrinsic
 from polystyle.model.stylizer import Stylizer
 
-USUAL_STRUCTURE = 0.75  # the weight of the structure sites in use
+USUAL_STRUCTURE = {"paper": 0.75, "detail": 0.5}  # the weight of the structure sites in use
 
 
 def pairs(teachers: int) -> list[tuple[int, int]]:
@@ -54,7 +54,8 @@ class Student:
 
     def model(self, teachers: Sequence[str]) -> Stylizer:
         own, every = self.intrinsic, pairs(len(teachers))
-        weights = self.weights | {"fuse.rows": self.rows(USUAL_STRUCTURE)}
+        usual = USUAL_STRUCTURE["detail" if own.uses_detail else "paper"]
+        weights = self.weights | {"fuse.rows": self.rows(usual)}
         styles = {key: torch.cat([value] * len(every)) for key, value in weights.items()}
         styles["fuse.gate"] = torch.cat([self.gate(pair) for pair in every])
         backbone = own.backbone.with_extrinsic(self.extrinsic)

@@ -161,12 +161,11 @@ def test_the_structure_loss_sees_only_the_coarse_layers_and_toonify_restores_the
 
 def test_neither_side_of_the_contest_trains_the_other():
     adversary, drawn = WholeAdversary(prior.load(TINY).discriminator), torch.randn(2, 3, 256, 256)
-    fooling, own = adversary.losses(drawn.requires_grad_(), torch.randn_like(drawn), 0)
-    assert own.keys() == {"critic", "r1"}
-    backward(own, "")
+    turns = adversary.own_losses(drawn.requires_grad_(), torch.randn_like(drawn), 0)
+    assert [[*backward(own, "")] for own in turns] == [["critic"], ["critic", "r1"]]
     assert drawn.grad is None
     adversary.network.zero_grad()
-    fooling.backward()
+    adversary.fooling(drawn).backward()
     assert drawn.grad.any()
     assert all(weight.grad is None for weight in adversary.network.parameters())
 

@@ -43,7 +43,7 @@ class DrawingTab:
                 self.strength = _slider("Strength", 1, 1)
                 self.likeness = _slider("Likeness", 2, 1)
                 self.own_colours = _slider("The photo's own colours", 1, 0)
-                self.structure = _slider("The first teacher's structure", 1, 0.75)
+                self.structure = _slider("The first teacher's structure", 1, 0.5)
                 self.colour = _slider("The second teacher's colour", 1, 1)
                 self.other = gr.Dropdown(label="Blend with", filterable=False)
                 self.share = _slider("Blend", 1, 0)
