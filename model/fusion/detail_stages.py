@@ -36,7 +36,6 @@ HUE_WEIGHT = 20.0  # a faint cast shows at once on white paper
 
 
 class Lesson(NamedTuple):
-    photo: Tensor
     encoded: tuple[Tensor, dict[int, Tensor]]
     structure: Tensor
     colours: Tensor
@@ -122,7 +121,7 @@ class Structure(_Imitation):
     def lesson(self) -> Lesson:
         photo, own = self.shop.photo(), self.student.intrinsic
         other = recoloured(photo)
-        return Lesson(photo, own.encode(photo), photo, other, own.backbone.encoder(other))
+        return Lesson(own.encode(photo), photo, other, own.backbone.encoder(other))
 
 
 class Style(_Imitation):
@@ -139,4 +138,4 @@ class Style(_Imitation):
         photo, *drawings = to_signed(pictures.to(student.device)).split(1)
         encoded = student.intrinsic.encode(photo)
         code = student.extrinsic.style_code(encoded[0], student.gate(pair))
-        return Lesson(photo, encoded, drawings[pair[0]], drawings[pair[1]], code)
+        return Lesson(encoded, drawings[pair[0]], drawings[pair[1]], code)
