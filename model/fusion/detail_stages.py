@@ -130,7 +130,13 @@ class Style(_Imitation):
     def __init__(self, shop: Workshop, student: Student, lessons: Lessons) -> None:
         super().__init__(shop, student, shop.recipe.gate)
         self.steps, self.pixels = shop.recipe.style_steps, lessons.pixels
-        self.pairs = pairs(len(lessons.offsets))
+        self.pairs, self.usual_face = pairs(len(lessons.offsets)), lessons.codes[0].mean(0)
+
+    def finish(self) -> None:
+        """The tint gets each teacher's mean code. An unusual face's guess would give it a cast."""
+        path = self.student.extrinsic
+        path.usual[:, -1] += self.usual_face[-1].to(path.usual) @ path.guess[:, -1]
+        path.guess[:, -1] = 0
 
     def lesson(self) -> Lesson:
         student, pair = self.student, self.pairs[int(torch.randint(len(self.pairs), ()))]
