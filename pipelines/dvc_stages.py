@@ -20,9 +20,7 @@ from polystyle.pipelines.workspace import checkpoints_for
 
 log = getLogger(__name__)
 
-PARAMS, SURVEY = Path("params.yaml"), "survey"
-FILES = {"styles": "dvc.yaml", "fusion": "fusion/dvc.yaml"}
-OUTS = {"styles": "out/dvc", "fusion": "out/dvc-fusion"}
+OUT, PARAMS, SURVEY = "out/dvc", Path("params.yaml"), "survey"
 # The keys in params.yaml, where they differ from the attributes. No result depends on `processes`.
 KEYS = {
     "torch_device": "device",
@@ -37,24 +35,22 @@ OPTIONAL = ("targets", "pool")
 
 def definition(pipeline: str = "styles", in_checkout: bool = True) -> dict[str, Any]:
     """The content of the pipeline's `dvc.yaml`. Outside a checkout, DVC cannot watch the code."""
-    out, up = OUTS[pipeline], "../" * FILES[pipeline].count("/")
     watched = {"deps": ["components", "model", "pipelines", "data", "constraints.txt"]}
     survey = {
         "cmd": _command(SURVEY, pipeline),
-        # Nor can it watch a teacher, which may be anywhere.
-        **(watched if in_checkout and pipeline == "styles" else {"always_changed": True}),
+        **(watched if in_checkout else {"always_changed": True}),
         "params": ["prior"],
-        "outs": [f"{out}/code"],
+        "outs": [f"{OUT}/code"],
     }
     stages = {SURVEY: survey, **{step.name: _stage(step, pipeline) for step in PIPELINES[pipeline]}}
-    tables = f"{up}{out}/{ARTIFACTS['tables'].place}"
+    tables = f"{OUT}/{ARTIFACTS['tables'].place}"
     return {
-        "stages": {name: {"wdir": ".."} | one if up else one for name, one in stages.items()},
+        "stages": stages,
         "metrics": [f"{tables}/scores.json"],
         "plots": [
             {f"{tables}/losses.json": {"x": "step", "y": "loss"}},
             {f"{tables}/styles.json": {"x": "sifid", "y": "likeness", "template": "scatter"}},
-            f"{up}{out}/{ARTIFACTS['sheet'].place}",
+            f"{OUT}/{ARTIFACTS['sheet'].place}",
         ],
     }
 
@@ -64,23 +60,23 @@ def _command(name: str, pipeline: str) -> str:
 
 
 def _stage(step: Step, pipeline: str) -> dict[str, Any]:
-    out, places = OUTS[pipeline], PROJECTS[pipeline].items()
+    places = PROJECTS[pipeline].items()
     read = [path for kind, path in places if kind not in OPTIONAL and "sources" in step.inputs]
-    read += [f"{out}/{ARTIFACTS[name].place}" for name in step.inputs if name in ARTIFACTS]
+    read += [f"{OUT}/{ARTIFACTS[name].place}" for name in step.inputs if name in ARTIFACTS]
     # The plan holds every setting. A project that does not fuse need not name a fusion's.
     unused = ("teachers", "fuse") * (pipeline == "styles")
     names = Settings().as_dict() if "plan" in step.inputs else step.settings
     stage = {
         "cmd": _command(step.name, pipeline),
-        "deps": [f"{out}/code/{step.name}.txt", *read],
+        "deps": [f"{OUT}/code/{step.name}.txt", *read],
         "params": [key for name in names if (key := KEYS.get(name, name)) and key not in unused],
-        "outs": [f"{out}/{ARTIFACTS[name].place}" for name in step.outputs],
+        "outs": [f"{OUT}/{ARTIFACTS[name].place}" for name in step.outputs],
     }
     return {field: value for field, value in stage.items() if value}
 
 
 def run_stage(name: str, pipeline: str = "styles") -> None:
-    steps, out = by_name(pipeline), Path(OUTS[pipeline])
+    steps, out = by_name(pipeline), Path(OUT)
     if name != SURVEY and name not in steps:
         raise UsageError(f"There is no step '{name}'. Choose from {SURVEY}, {', '.join(steps)}.")
     settings = resolve(config=PARAMS)
@@ -101,7 +97,7 @@ def run_stage(name: str, pipeline: str = "styles") -> None:
 
 def _survey(plan: Plan, pipeline: str) -> None:
     """Lists for each step what it relies on and `dvc.yaml` cannot name."""
-    prior, listings = plan.settings.prior, Path(OUTS[pipeline]) / "code"
+    prior, listings = plan.settings.prior, Path(OUT) / "code"
     if prior not in priors.NAMES and not Path(prior).resolve().is_relative_to(
         Path("data").resolve()
     ):

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from polystyle.components.support.settings import Settings, to_yaml
-from polystyle.components.support.sources import PROJECT
+from polystyle.components.support.sources import PROJECTS
 from polystyle.components.support.templating import render
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.files import copy_into_place, write_whole
@@ -18,19 +18,20 @@ from polystyle.pipelines import dvc_stages
 IGNORED = ("/out/", "/.polystyle/", "/dvc_plots/")
 
 
-def create(folder: Path, settings: Settings) -> bool:
+def create(folder: Path, settings: Settings, pipeline: str = "styles") -> bool:
     """Returns whether git and DVC were there to be set up. It overwrites nothing."""
-    files = {"params.yaml": to_yaml(settings)}
-    for pipeline, name in dvc_stages.FILES.items():
-        stages = dvc_stages.definition(pipeline, in_checkout=False)
-        files[name] = yaml.safe_dump(stages, sort_keys=False, default_flow_style=None)
-    pictures = {PROJECT[kind]: demo for kind, demo in dvc_stages.DEMOS.items()}
+    stages, places = dvc_stages.definition(pipeline, in_checkout=False), PROJECTS[pipeline]
+    files = {
+        "params.yaml": to_yaml(settings),
+        "dvc.yaml": yaml.safe_dump(stages, sort_keys=False, default_flow_style=None),
+    }
+    pictures = {places[kind]: demo for kind, demo in dvc_stages.DEMOS.items() if kind in places}
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Choose a folder.")
     for name in (name for name in files if (folder / name).exists()):
         raise UsageError(f"{folder / name} exists already. Choose another folder.")
     if not (folder / "README.md").exists():
-        files["README.md"] = render("project.md")
+        files["README.md"] = render("project.md", fusing=pipeline == "fusion")
     for name, text in files.items():
         write_whole(folder / name, text.encode())
     new = [place for place in pictures if not any(folder.glob(f"{place}*"))]

@@ -40,16 +40,15 @@ def test_turned_deep_and_transparent_pictures_read_as_a_viewer_shows_them(clean,
     assert read_picture(tmp_path / "clear.png").getpixel((0, 0)) == (255, 255, 255)
 
 
-def test_each_fault_has_its_own_message(clean, tmp_path, monkeypatch):
+def test_each_fault_has_its_own_message(clean, tmp_path):
     (tmp_path / "text.jpg").write_text("hello")
     clean.save(tmp_path / "whole.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:1500])
     for name, cause in {"gone": "no such file", "text": "not a picture", "cut": "damaged"}.items():
         with pytest.raises(PictureError, match=cause):
             read_picture(tmp_path / f"{name}.jpg")
-    monkeypatch.setattr(pictures, "MAX_PIXELS", 1000)
     with pytest.raises(PictureError, match="megapixels"):
-        read_picture(tmp_path / "whole.jpg")
+        read_picture(tmp_path / "whole.jpg", most_pixels=1000)
 
 
 def test_a_folders_litter_is_passed_over_and_nothing_else(tmp_path):

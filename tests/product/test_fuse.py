@@ -17,12 +17,11 @@ from polystyle.components.support import teachers
 from polystyle.components.support.pictures import read_stack
 from polystyle.components.support.plans import Request
 from polystyle.model.pixels import to_pillow, to_signed
-from polystyle.pipelines import dvc_stages, projects
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.steps import FUSION_STEPS
 from polystyle.pipelines.workspace import run_into
 
-from commands import FACES, ROOT, as_flags, call, gap, set_params, weights
+from commands import FACES, as_flags, call, gap, set_params, weights
 from fusing import BRIEF_FUSION, write_graph, write_model, write_sketches
 
 
@@ -169,10 +168,7 @@ def test_animegan_teaches_from_a_file(stand_in, tmp_path):
     assert (drawn.shape, bool(drawn.std() > 0.05)) == ((1, 3, 256, 256), True)
 
 
-def test_the_dvc_file_and_the_kubeflow_spec_hold_the_tables_steps(cli, tmp_path):
-    assert yaml.safe_load((ROOT / "fusion/dvc.yaml").read_bytes()) == dvc_stages.definition(
-        "fusion"
-    )
+def test_the_kubeflow_spec_holds_the_tables_steps(cli, tmp_path):
     assert cli("pipeline", "compile", "--pipeline=fusion", "--out", tmp_path / "spec.yaml")[0] == 0
     spec = next(yaml.safe_load_all((tmp_path / "spec.yaml").read_bytes()))
     assert spec["components"].keys() >= {f"comp-{step.name}" for step in FUSION_STEPS}
@@ -188,7 +184,7 @@ def test_kubeflows_runner_gives_the_same_model(fused, home, tmp_path, monkeypatc
 
 @pytest.mark.long
 def test_dvc_and_a_revision_give_the_same_model(fused, home, cli, tmp_path, monkeypatch):
-    projects.create(tmp_path, polystyle.api.resolve())
+    assert cli("init", tmp_path, "--pipeline=fusion")[0] == 0
     monkeypatch.chdir(tmp_path)
     shutil.copytree(home / "sketches", "data/style_set")
     shutil.copytree(home / "styles", "data/teacher")
@@ -196,8 +192,8 @@ def test_dvc_and_a_revision_give_the_same_model(fused, home, cli, tmp_path, monk
     named = {"teachers": ["data/teacher:two", "data/negative.onnx"], "export.float16": False}
     set_params(tmp_path, BRIEF_FUSION | named)
     call("dvc", "add", "data/style_set", "data/teacher", "data/negative.onnx")
-    call("dvc", "repro", "fusion/dvc.yaml")
-    assert weights("out/dvc-fusion") == weights(fused.folder)
+    call("dvc", "repro")
+    assert weights("out/dvc") == weights(fused.folder)
 
     call("dvc", "remote", "add", "--default", "store", tmp_path / "out" / "store")
     for command in (("dvc", "push"), ("git", "add", "."), ("git", "commit", "-m", "Fuse")):
@@ -208,8 +204,8 @@ def test_dvc_and_a_revision_give_the_same_model(fused, home, cli, tmp_path, monk
     assert "every weight is identical" in cli("reproduce", "2")[1]
 
     set_params(tmp_path, {"teachers": ["data/teacher:one", "data/negative.onnx"]})
-    said = call("dvc", "repro", "fusion/dvc.yaml:style")
-    assert re.findall(r"Running stage '[^']*:(\w+)'", said) == ["survey", "style"]
+    said = call("dvc", "repro", "style")
+    assert re.findall(r"Running stage '(\w+)'", said) == ["survey", "style"]
 
 
 @pytest.mark.long

@@ -11,7 +11,6 @@ from polystyle.cli import app
 from commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PAGES += [ROOT / "components/support/templates/project.md"]
 
 
 def commands(group=None, words=()):

@@ -12,6 +12,7 @@ from polystyle.cli.tables import print_table
 
 def init(
     folder: Annotated[Path, typer.Argument(help="The project's folder.", show_default=False)],
+    pipeline: options.PipelineChoice = options.Pipeline.styles,
     prior: options.Prior = None,
     preset: options.Preset = None,
     assignments: options.Assignments = None,
@@ -20,20 +21,18 @@ def init(
 
     Example: polystyle init avatars
     """
+    from polystyle.components.support.sources import PROJECTS
     from polystyle.pipelines.projects import create
 
-    versioned = create(folder, options.chosen_settings(preset, None, assignments, prior=prior))
-    typer.echo(
-        f"Made the project. Put your own pictures in {folder / 'data' / 'styles'}, and then:"
-    )
+    settings = options.chosen_settings(preset, None, assignments, prior=prior)
+    versioned = create(folder, settings, pipeline.value)
+    own = next(iter(PROJECTS[pipeline].values()))
+    teachers = ", name the teachers in params.yaml" * (pipeline == "fusion")
+    typer.echo(f"Made the project. Put your own pictures in {folder / own}{teachers}, and then:")
     typer.echo(f"  cd {shlex.quote(str(folder))}")
-    if versioned:
-        typer.echo("  dvc add data/styles && dvc repro")
-    else:
-        typer.echo(
-            "  polystyle run data/styles --inputs data/faces --config params.yaml --out out/run"
-        )
-        typer.echo("For dvc.yaml, install git and 'polystyle[dvc]', and run: git init && dvc init")
+    if not versioned:
+        typer.echo("  git init && dvc init  # after installing git and 'polystyle[dvc]'")
+    typer.echo(f"  dvc add {own} && dvc repro")
 
 
 def doctor(
