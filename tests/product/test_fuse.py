@@ -47,10 +47,24 @@ def fused(home):
         return polystyle.fuse(*given, inputs=FACES[:2], settings=BRIEF_FUSION)
 
 
+def up_to(last, out, values):
+    request = Request({"style_set": ["sketches"]}, values=BRIEF_FUSION | values, pipeline="fusion")
+    return run_into(str(out), request, lambda *given: run_steps(*given, last=last))
+
+
+@pytest.fixture(scope="module")
+def trained(home):
+    """The same, but not scored or exported."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        return up_to("stages", home / "trained", {"teachers": "styles:two,negative.onnx"})
+
+
 def draw(model, **options):
     return polystyle.load(model).stylize(FACES[0], aligned=True, **options)
 
 
+@pytest.mark.long
 def test_a_fusion_is_registered_reviewed_and_shown(fused):
     assert (fused.address, fused.skipped) == ("models:/polystyle/1", [])
     assert fused.review in ("fail", "not enough data")
@@ -61,16 +75,17 @@ def test_a_fusion_is_registered_reviewed_and_shown(fused):
         assert Image.open(fused.folder / "steps" / stage / "sheet.png").height > 4 * 256
 
 
-def test_no_structure_and_no_colour_is_the_intrinsic_model(fused, cli, tmp_path):
-    alone = draw(fused.folder / "steps" / "intrinsic")
-    assert gap(draw(fused.folder, structure=0, colour=0), alone) == 0
-    assert gap(draw(fused.folder, structure=0), alone) > 1
-    flags = ("--model", fused.folder, "--out", tmp_path, "--aligned")
+def test_no_structure_and_no_colour_is_the_intrinsic_model(trained, cli, tmp_path):
+    alone = draw(trained / "steps" / "intrinsic")
+    assert gap(draw(trained, structure=0, colour=0), alone) == 0
+    assert gap(draw(trained, structure=0), alone) > 1
+    flags = ("--model", trained, "--out", tmp_path, "--aligned")
     assert cli("stylize", FACES[0], *flags, "--rows", ", ".join("0" * 14))[0] == 0
     assert gap(Image.open(next(tmp_path.glob("*/two-negative.png"))), alone) == 0
     assert "takes 14 weights" in cli("stylize", FACES[0], *flags, "--rows", "1,1")[1]
 
 
+@pytest.mark.long
 def test_the_weights_are_an_input_of_the_graph(fused):
     image = to_signed(read_stack(FACES[:1])).contiguous().numpy()
     graphs = fused.folder / "onnx"
@@ -94,11 +109,9 @@ def test_the_weights_are_an_input_of_the_graph(fused):
     assert gap(to_pillow(torch.from_numpy(usual[0])), draw(fused.folder)) < 0.05
 
 
-def test_another_teacher_repeats_only_the_last_stage(fused, home, tmp_path):
+def test_another_teacher_repeats_only_the_last_stage(trained, home, tmp_path):
     before = set((home / ".polystyle" / "stages").glob("*.stage"))
-    values = BRIEF_FUSION | {"teachers": "styles:one,styles:two,negative.onnx"}
-    request = Request({"style_set": ["sketches"]}, values=values, pipeline="fusion")
-    out = run_into(str(tmp_path), request, lambda *given: run_steps(*given, last="style"))
+    out = up_to("style", tmp_path, {"teachers": "styles:one,styles:two,negative.onnx"})
     assert (len(before), len(set((home / ".polystyle" / "stages").glob("*.stage")) - before)) == (
         4,
         1,
@@ -107,13 +120,13 @@ def test_another_teacher_repeats_only_the_last_stage(fused, home, tmp_path):
 
 
 def test_a_fused_model_draws_whole_pictures_and_regions_but_learns_no_more(
-    fused, photo, cli, tmp_path
+    trained, photo, cli, tmp_path
 ):
-    model, before = polystyle.load(fused.folder, finder="builtin"), Image.open(photo)
+    model, before = polystyle.load(trained, finder="builtin"), Image.open(photo)
     assert gap(model.stylize(photo, whole=True, scene=True), before) > 10
     drawn = model.stylize(FACES[0], aligned=True, regions={"surround": "none"})
     assert gap(*(one.crop((0, 0, 30, 30)) for one in (drawn, Image.open(FACES[0])))) == 0
-    status, said = cli("styles", "add", FACES[0], "--model", fused.folder, "--out", tmp_path)
+    status, said = cli("styles", "add", FACES[0], "--model", trained, "--out", tmp_path)
     assert (status, "cannot learn further styles" in said) == (2, True)
 
 
@@ -212,10 +225,9 @@ def test_dvc_and_a_revision_give_the_same_model(fused, home, cli, tmp_path, monk
 def test_the_papers_recipe_takes_steps_at_1024_px(cli, stand_in, tmp_path):
     files = ("--generator", stand_in("stylegan2-1024"), "--encoder", stand_in("e4e-ffhq"))
     assert cli("prior", "import", *files, "--out", tmp_path / "prior")[0] == 0
-    values = BRIEF_FUSION | {"prior": str(tmp_path / "prior"), "fuse.batch": 1}
+    values = {"prior": str(tmp_path / "prior"), "fuse.batch": 1}
     values |= {"teachers": [str(stand_in("animegan2")), "styles:one"]}
-    request = Request({"style_set": ["sketches"]}, values=values, pipeline="fusion")
-    out = run_into(str(tmp_path / "out"), request, lambda *given: run_steps(*given, last="style"))
+    out = up_to("style", tmp_path / "out", values)
     losses = json.loads((out / "steps/finetune/training.json").read_text())["losses"]
     assert len(losses) == 5
     assert {"structure", "r1", "path_length", "style", "identity", "norm"} <= set().union(*losses)
