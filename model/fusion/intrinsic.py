@@ -65,8 +65,8 @@ class _AsPublished(Stage):
     def losses(self, step: int, count: int) -> Iterator[Terms]:
         generator, shop = self.generator, self.shop
 
-        def draw(w_plus: Tensor) -> Tensor:
-            return picture_of(generator.draw(generator.to_s(w_plus), fresh_noise=True))
+        def draw(w_plus: Tensor, stop: int | None = None) -> Tensor:
+            return picture_of(generator.draw(generator.to_s(w_plus), stop=stop, fresh_noise=True))
 
         drawn = draw(codes := generator.random_codes(count))
         held = structure_loss(generator, shop.prior.backbone.generator, codes)

@@ -1,6 +1,7 @@
 """Stages II and III as published: equations 7 and 8."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from polystyle.model.fusion.lessons import Lessons
 from polystyle.model.fusion.paper_descent import PaperDescent
 from polystyle.model.fusion.stage import Stage, Terms, Workshop
 from polystyle.model.fusion.student import Student, pairs
+from polystyle.model.networks.generator import picture_of
 from polystyle.model.pixels import resize, to_signed
 
 TAPS, LOSS_SIZE, BANDWIDTH = ("relu1_1", "relu2_1", "relu3_1"), 256, 0.2
@@ -35,8 +37,14 @@ class _Published(Stage):
     def finish(self) -> None:
         self.descent.adam.take_averages()
 
-    def draw(self, content: Tensor, code: Tensor) -> Tensor:
-        return self.student.draw((content, {}), code, self.student.rows())
+    def draw(self, code: Tensor, content: Tensor, stop: int | None = None) -> Tensor:
+        generator, found = (
+            self.student.generator,
+            self.student.steer(content, code, self.student.rows()),
+        )
+        return picture_of(
+            generator.draw(generator.to_s(found.w_plus), stop=stop, sites=found.sites)
+        )
 
     def features(self, pictures: Tensor) -> list[Tensor]:
         return self.shop.vgg(resize(pictures, min(LOSS_SIZE, pictures.shape[-1])), TAPS)
@@ -62,13 +70,13 @@ class Structure(_Published):
             wanted = student.draw((mixed, {}), code, student.rows(0, 0))
             if step % ENCODED_EVERY == ENCODED_EVERY - 1:
                 code = shop.prior.backbone.encoder(student.generator(code).clamp(-1, 1))
-        drawn = self.draw(content, code)
+        drawn = self.draw(code, content)
         yield {
             "perceptual": _l1(self.features(drawn), self.features(wanted), (0.5, 0.5, 0.5)),
             "adversarial": 0.1 * self.adversary.fooling(drawn),
         }
         yield from self.adversary.own_losses(drawn, shop.any_of(shop.style_set, count), step)
-        yield from self.descent.path_length(lambda w: self.draw(w, code), content, step)
+        yield from self.descent.path_length(partial(self.draw, code), content, step)
 
 
 class Style(_Published):
@@ -88,7 +96,7 @@ class Style(_Published):
         )
         content = codes[0, chosen].to(student.device)
         code = student.extrinsic.style_code(content, student.gate(pair))
-        drawn = self.draw(content, code)
+        drawn = self.draw(code, content)
         found, colours = self.features(drawn), self.features(second)
         alike = [contextual(a, b, BANDWIDTH) for a, b in zip(found[2], colours[2], strict=True)]
         means = [F.mse_loss(found[n].mean((2, 3)), colours[n].mean((2, 3))) for n in (1, 2)]
@@ -102,4 +110,4 @@ class Style(_Published):
         }
         real = self.shop.any_of(pixels[1 + pair[int(torch.randint(2, ()))]], count)
         yield from self.adversary.own_losses(drawn, real, step)
-        yield from self.descent.path_length(lambda w: self.draw(w, code.detach()), content, step)
+        yield from self.descent.path_length(partial(self.draw, code.detach()), content, step)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model.halves import Half
-from polystyle.model.networks.extrinsic import Extrinsic
+from polystyle.model.networks.extrinsic import Extrinsic, Steering
 from polystyle.model.stylizer import Stylizer
 
 USUAL_STRUCTURE = {"paper": 0.75, "detail": 0.5}  # the weight of the structure sites in use
@@ -46,11 +46,13 @@ class Student:
         half: Half = Half.BOTH,
     ) -> Tensor:
         """A face under a style's code, in about -1..1."""
-        w_plus, detail = encoded
+        steering = self.steer(encoded[0], code, rows)
+        return self.intrinsic.draw_steered(steering, encoded[1], self.weights, half=half)
+
+    def steer(self, w_plus: Tensor, code: Tensor, rows: Tensor) -> Steering:
         with torch.autocast(self.device.type, enabled=False):
             moved = w_plus.float() + self.weights["offset"]
-            steering = self.extrinsic(moved, code.float(), rows.expand(len(w_plus), -1))
-        return self.intrinsic.draw_steered(steering, detail, self.weights, half=half)
+            return self.extrinsic(moved, code.float(), rows.expand(len(w_plus), -1))
 
     def model(self, teachers: Sequence[str]) -> Stylizer:
         own, every = self.intrinsic, pairs(len(teachers))
