@@ -64,9 +64,7 @@ def _from_revision(
     unused = ("processes", "teachers", *["fuse."] * (not fusing))
     chosen = {key: value for key, value in settings.flat().items() if not key.startswith(unused)}
     if fusing:
-        chosen["teachers"] = [
-            (one.name, one.sha256, one.values) for one in draft.setting("teachers")
-        ]
+        chosen["teachers"] = [one.identity for one in draft.setting("teachers")]
     others = {path: version for path, version in data.items() if path != styles}
     footing = checksums.of_values(others, chosen, prior, versions.code_checksum())
     fingerprint, parent = checksums.of_values(footing, data[styles]), None

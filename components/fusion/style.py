@@ -54,7 +54,7 @@ def style(
             wanted = to_pillow(strokes_in_colours(drawings[first], drawings[second])[0])
             write_whole(exemplars / face.file, pictures.png_bytes(wanted))
 
-    identities = [(one.name, one.sha256, one.values) for one in teachers]
+    identities = [one.identity for one in teachers]
     given.once("style", [tuned, structured, identities], [model, trained, exemplars], work)
 
 

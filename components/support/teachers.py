@@ -34,6 +34,11 @@ class Teacher:
     licences: list[dict[str, object]]
     values: str = ""  # the range of an ONNX file's pictures
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """All of it that a result depends on."""
+        return self.name, self.sha256, self.values
+
     def open(self, device: torch.device) -> Drawing:
         """From a square picture [1, 3, size, size] in -1..1, at any size, to its drawing."""
         if (path := Path(self.file)).suffix == ".onnx":
@@ -54,10 +59,6 @@ def _at_its_size(draw: Drawing, shape: Sequence[int], face: Tensor) -> Tensor:
         return F.interpolate(picture, wanted, mode="bicubic", antialias=True).clamp(-1, 1)
 
     return scaled(draw(scaled(face, shape)), face.shape[2:])
-
-
-def address_in(text: str) -> str:
-    return _split(text)[0]
 
 
 def _split(text: str) -> tuple[str, str]:
