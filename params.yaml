@@ -4,6 +4,7 @@ seed: 0
 device: auto
 processes: 1
 image_encoder: auto
+strokes: auto
 validate:
   min_size: 64
   skip_bad: false

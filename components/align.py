@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from polystyle.components.support import catalogue, face_sets, framing, landmarks, pictures
+from polystyle.components.support import catalogue, face_sets, framing, landmarks, pictures, strokes
 from polystyle.components.support.face_sets import Face
 from polystyle.components.support.progress import track
 from polystyle.components.support.shards import WHOLE, Shard
@@ -39,14 +39,22 @@ def align(
                 if entry.name in named
                 else entry.name
             )
-            index.append(Face(entry.name, f"{stem}.png", entry.for_style, entry.sha256))
+            index.append(
+                Face(entry.name, f"{stem}.png", entry.for_style, entry.sha256, entry.face_side)
+            )
             named.add(entry.name)
         face_sets.save_index(index, folder)
-        work += [(entry, folder / face.file) for entry, face in zip(entries, index, strict=True)]
+        work += [(entry, folder, face) for entry, face in zip(entries, index, strict=True)]
 
-    for entry, file in track(shard.take(work), "aligning"):
+    for entry, folder, face in track(shard.take(work), "aligning"):
         path = given.locate(entry.path)
         if landmarks.checksum_with(path) != entry.sha256:
             raise PolystyleError(f"{entry.path} changed after it was checked. Run again.")
-        face = framing.cut_for(card, pictures.read_picture(path), entry.square)
-        write_whole(file, pictures.png_bytes(face))
+        picture = pictures.read_picture(path)
+        write_whole(
+            folder / face.file, pictures.png_bytes(framing.cut_for(card, picture, entry.square))
+        )
+        if entry.role == "style" and card.faces:
+            write_whole(
+                folder / face.large, pictures.png_bytes(strokes.cut(picture, entry.square).picture)
+            )

@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from polystyle.components.support import examination, framing, listing, pictures, sheets
+from polystyle.components.support import examination, framing, listing, pictures, sheets, strokes
 from polystyle.components.support.catalogue import Entry
 from polystyle.components.support.framing import Framer
+from polystyle.components.support.methods import has_strokes
+from polystyle.components.support.progress import track
 from polystyle.components.support.settings import Settings
 from polystyle.components.support.sources import fetched
 from polystyle.model import prior as priors
 from polystyle.model.faces.frame import Frame
 from polystyle.model.pixels import batch_of, to_pillow
+from polystyle.model.strokes.reference import too_small
 
 ENLARGED, MISSING_SHARE, FAINT = 2, 0.2, 6  # times; of the crop; levels of 255 in its middle
 CELL, ACROSS = 256, 6
@@ -27,14 +30,24 @@ class Finding(NamedTuple):
     doubts: list[str]
 
 
-def check(addresses: Sequence[str], settings: Settings) -> tuple[list[Finding], list[Image.Image]]:
-    """Each picture's findings, and sheets that show it with its crop and its inversion."""
+def check(
+    addresses: Sequence[str], settings: Settings, size: int | None = None
+) -> tuple[list[Finding], list[Image.Image]]:
+    """Each picture's findings, and sheets that show it with its crop, its inversion and previews.
+
+    `size` is that of the drawings which the references are meant for.
+    """
     prior, findings = priors.load(settings.prior).to(settings.torch_device), []
     backbone, columns = prior.backbone, list[sheets.Column]()
+    painted = has_strokes(settings.strokes, settings.finetune, prior.card)
+    previewer = strokes.Previewer(settings.torch_device) if painted else None
+    lead = [sheets.caption(row, CELL) for row in ROWS] + (
+        strokes.previewed_faces() if previewer else []
+    )
     with fetched("styles", addresses, depth=1) as given:
         entries = listing.references(given)
         examination.examine(entries, given, Framer(settings.align, prior.card), settings.validation)
-        for entry in entries:
+        for entry in track(entries, "previewing"):
             shown: list[Image.Image | None] = [None] * 3
             doubts: list[str] = []
             if entry.readable:
@@ -45,13 +58,25 @@ def check(addresses: Sequence[str], settings: Settings) -> tuple[list[Finding], 
                 face = batch_of(crop).to(settings.torch_device)
                 shown[2] = to_pillow(backbone.generator(*backbone.encode(face))[0])
                 doubts += _doubts(entry, picture.size, crop, prior.card.faces)
+                if (
+                    size
+                    and crop.width <= entry.square.side * ENLARGED
+                    and too_small(entry.square.side, size)
+                ):
+                    doubts.append(
+                        f"its head is only {entry.square.side:.0f} px across, so at --size {size} its "
+                        "strokes will be enlarged and soft."
+                    )
+                if previewer:
+                    reference = previewer.study(picture, entry.square)
+                    shown += previewer.pictures(reference)
+                    doubts += [] if reference.meshed else [strokes.UNMESHED]
             findings.append(Finding(entry.path, entry.name, entry.problem, doubts))
             mark = "✗ " if entry.problem else "? " if doubts else ""
             columns.append((mark + entry.name, [one and one.resize((CELL, CELL)) for one in shown]))
-    lead = ("", [sheets.caption(row, CELL) for row in ROWS])
     each = ACROSS * sheets.MAX_BANDS
     starts = range(0, len(columns), each)
-    return findings, [sheets.sheet(columns[n : n + each], CELL, lead, ACROSS) for n in starts]
+    return findings, [sheets.sheet(columns[n : n + each], CELL, ("", lead), ACROSS) for n in starts]
 
 
 def _doubts(entry: Entry, size: tuple[int, int], crop: Image.Image, faces: bool) -> Iterator[str]:

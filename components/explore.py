@@ -39,7 +39,8 @@ def explore(
         addresses = addresses or [str(DEMO / "faces")]
         shown, skipped = read_aligned(addresses, stylizer.prior, settings, MAX_FACES)
         faces = shown.signed.to(settings.torch_device)
-        styles, columns, codes = {}, [], [stylizer.encode(face) for face in faces.split(1)]
+        styles, references, columns = {}, [], []
+        codes = [stylizer.encoded(face) for face in faces.split(1)]
         for kind, number in track(
             [(k, n + 1) for k in ("mix", "sample") for n in range(count)], "exploring"
         ):
@@ -53,12 +54,19 @@ def explore(
                 )
                 title += f": {stylizer.names[base][:18]} + {stylizer.names[other][:18]}"
             else:
-                styles[name], picture = novelty.sampled(stylizer, faces[:2], blend)
+                styles[name], picture, base = novelty.sampled(stylizer, faces[:2], blend)
             alone = Stylizer(stylizer.backbone, stylizer.prior, [name], styles[name])
-            drawn = [to_pillow(alone.draw(*code, alone.bank)[0]) for code in codes]
+            if stylizer.references:
+                references.append(novelty.reference_for(alone, stylizer, base, faces[:2]))
+                alone.references = references[-1:]
+            drawn = [to_pillow(alone.picture(code, alone.mixture({0: 1}))[0]) for code in codes]
             columns.append((title, [*drawn, *([] if picture is None else [to_pillow(picture[0])])]))
         found = Stylizer(
-            stylizer.backbone, stylizer.prior, list(styles), stacked(list(styles.values()))
+            stylizer.backbone,
+            stylizer.prior,
+            list(styles),
+            stacked(list(styles.values())),
+            references,
         )
         found.save(folder.staging / model_folders.IN_A_RUN, training)
         sheets.sheet(columns, CELL, ("input", shown.pictures), ACROSS).save(

@@ -4,8 +4,6 @@ from logging import getLogger
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from polystyle.components.support import (
     checksums,
     deployment,
@@ -22,11 +20,16 @@ from polystyle.components.support.plans import Plan
 from polystyle.components.support.settings import ExportSettings
 from polystyle.components.support.sources import DEMO, Sources
 from polystyle.model import prior as priors
-from polystyle.model.controls import Controls
 from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.graphs.writing import usual_rows, write_graphs
+from polystyle.model.graphs.writing import (
+    usual_controls,
+    usual_rows,
+    write_graphs,
+    write_style_weights,
+)
 from polystyle.model.manifests import write_json
 from polystyle.model.pixels import resize, to_signed
+from polystyle.model.strokes.reference import ROW_LENGTH
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch
 
@@ -65,20 +68,22 @@ def export_alone(model: str, out: Path, settings: ExportSettings) -> None:
 def _export(
     stylizer: Stylizer, faces: list[Path], onnx: Path, export: ExportSettings
 ) -> dict[str, float]:
-    if sum(tensor.nbytes for tensor in stylizer.state_dict().values()) > ONNX_BYTES:
+    references = 2 * ROW_LENGTH * len(stylizer.references)
+    if references + sum(tensor.nbytes for tensor in stylizer.state_dict().values()) > ONNX_BYTES:
         raise PolystyleError(
             "These styles would not fit in one ONNX file of 2 GB. Remove some first."
         )
-    shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, versions.code_checksum())
-    traces = fetch.home() / "traces" / checksums.of_values(*shape)[:16]
+    shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, bool(references))
+    shared = fetch.home() / "traces" / versions.code_checksum()[:16]
+    traces = shared / checksums.of_values(*shape)[:16]
     if not traces.exists():
-        log.info("  Tracing the networks for ONNX, which takes a minute the first time.")
-    write_graphs(stylizer, onnx, traces, export.float16)
-    usual = {name: getattr(Controls, name) for name in stylizer.control_names}
-    usual |= {name: rows[0].tolist() for name, rows in usual_rows(stylizer, 1).items()}
-    write_json(usual, onnx / "controls.json")
+        log.info("  Tracing the networks for ONNX, which takes a minute or two the first time.")
+    write_graphs(stylizer, onnx, traces, shared, export.float16)
+    usual = usual_controls(stylizer, 1) | usual_rows(stylizer, 1)
+    del usual["keep_background"]
+    write_json({name: values[0].tolist() for name, values in usual.items()}, onnx / "controls.json")
     write_json(stylizer.names, onnx / "styles.json")
-    np.save(onnx / "style_weights.npy", stylizer.bank.numpy())
+    write_style_weights(stylizer, onnx / "style_weights.npy")
     three = resize(to_signed(pictures.read_stack((faces * 3)[:3])), stylizer.backbone.size)
     errors = parity.check_parity(stylizer, onnx, three, export.tolerance)
     record: dict[str, Any] = {"tolerance": export.tolerance, "max_error": errors}
@@ -88,5 +93,7 @@ def _export(
             stylizer, onnx, three, export.float16_tolerance
         )
     write_json(record, onnx / layout.PARITY)
-    deployment.write(onnx, stylizer.backbone.size, ".fp16.onnx" if export.float16 else ".onnx")
+    deployment.write(
+        onnx, stylizer.backbone.size, stylizer.size, ".fp16.onnx" if export.float16 else ".onnx"
+    )
     return {"onnx_max_error": max(errors.values())}

@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from logging import getLogger
 from pathlib import Path
+from typing import Literal
 
 import torch
+from PIL import Image
 
 from polystyle.components.support import (
     checksums,
@@ -15,13 +17,17 @@ from polystyle.components.support import (
     loss_networks,
     pictures,
 )
+from polystyle.components.support.methods import has_strokes
+from polystyle.components.support.progress import track
 from polystyle.components.support.settings import InvertSettings, LibrarySettings, MixSettings
+from polystyle.components.support.strokes import with_strokes
 from polystyle.components.support.training_job import Job
 from polystyle.model import hardware, tensor_files
 from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.task import References
 from polystyle.model.manifests import read_json, write_json
 from polystyle.model.mixing import MixingSet
+from polystyle.model.strokes.preparation import Cut
 from polystyle.model.stylizer import Stylizer
 
 log = getLogger(__name__)
@@ -57,6 +63,7 @@ def finetune(
     invert: InvertSettings,
     library: LibrarySettings,
     parent: Path | None,
+    strokes: Literal["auto"] | bool,
     checkpoints: Path,
 ) -> dict[str, float]:
     """Writes the model folder and the loss at each step. It resumes from `checkpoints` if it can.
@@ -91,6 +98,16 @@ def finetune(
         stylizer, (_, history, seconds) = growth.train(
             job, new, torch_device, checkpoints, processes=processes, elders=elders
         )
+        if has_strokes(strokes, finetune, stylizer.prior):
+            cuts = (
+                [
+                    Cut(Image.open(references / one.large), one.head or 0)
+                    for one in faces
+                    if one.name == name
+                ]
+                for name in track(new, "studying the references")
+            )
+            stylizer = with_strokes(stylizer, cuts)
     stylizer = elders.keeping(list(wanted), stylizer) if elders else stylizer
     assert stylizer is not None
 

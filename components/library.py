@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
+from PIL import Image
 
 from polystyle.components.drawing.choices import styles_named
 from polystyle.components.invert import Inverter
@@ -17,8 +18,9 @@ from polystyle.components.support import (
     loss_networks,
     model_folders,
     pictures,
+    strokes,
 )
-from polystyle.components.support.catalogue import problems
+from polystyle.components.support.catalogue import Entry, problems
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.outputs import output_folder
 from polystyle.components.support.settings import InvertSettings, Settings
@@ -26,6 +28,7 @@ from polystyle.components.support.sources import fetched
 from polystyle.components.support.training_job import Job
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
+from polystyle.model.faces.frame import Frame
 from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.task import References
 from polystyle.model.mixing import MixingSet
@@ -56,8 +59,11 @@ def add_styles(
         examination.conclude(entries, settings.validation.skip_bad)
         usable = [entry for entry in entries if not entry.problem]
         names = list(dict.fromkeys(entry.name for entry in usable))
-        read = ((pictures.read_picture(given.locate(one.path)), one.square) for one in usable)
-        faces = (framing.cut_for(elders.prior, picture, frame) for picture, frame in read)
+
+        def read(entry: Entry) -> tuple[Image.Image, Frame]:
+            return pictures.read_picture(given.locate(entry.path)), entry.square
+
+        faces = (framing.cut_for(elders.prior, *read(one)) for one in usable)
         pixels = torch.stack([from_pillow(face) for face in faces])
 
         recipe = growth.for_adding(Recipe(**training["settings"]), settings.library.steps)
@@ -77,6 +83,11 @@ def add_styles(
         references = References(pixels, [names.index(entry.name) for entry in usable], mixing)
         job = Job.make(prior, recipe, networks, settings.seed, device, references, torch.empty(0))
         added, _ = growth.train(job, names, device, folder.resumable, elders=elders)
+        if elders.references:
+            cuts = (
+                [strokes.cut(*read(one)) for one in usable if one.name == name] for name in names
+            )
+            added = strokes.with_strokes(added, cuts)
         terms = [asdict(one.licence) for one in networks]
         training["licences"] += [one for one in terms if one not in training["licences"]]
         elders.keeping([*elders.names, *names], added).save(folder.staging, training)
@@ -108,12 +119,16 @@ def adopt_style(style: str, source: str, name: str, model: str, out: Path) -> st
     same = own.keys() == theirs.keys() and all(
         value.equal(theirs[key]) for key, value in own.items()
     )
-    if not same or stylizer.kind != other.kind:
+    if (
+        not same
+        or stylizer.kind != other.kind
+        or bool(stylizer.references) != bool(other.references)
+    ):
         raise UsageError(
             f"{source} was not made from {model}, so its styles do not fit that generator."
         )
     (chosen,) = styles_named(other, [style])
-    added = Stylizer(other.backbone, other.prior, [name], other.named(chosen.weights))
+    added = other.alone(name, chosen.mixture)
     with output_folder(out, "model") as folder:
         stylizer.keeping([*stylizer.names, name], added).save(folder.staging, training)
         folder.publish()

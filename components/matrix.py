@@ -39,12 +39,13 @@ def pages(stylizer: Stylizer, paintings: Mapping[str, Image.Image]) -> Iterator[
     )
     for top in range(0, len(rows), side):
         faces = (batch_of(one).to(stylizer.bank.device) for one in rows[top : top + side])
-        codes = [stylizer.encode(face) for face in faces]
+        codes = [stylizer.encoded(face) for face in faces]
         for left in range(0, len(styles), side):
             columns: list[sheets.Column] = []
             for index, name in track(styles[left : left + side], "re-stylizing"):
                 drawn = (
-                    to_pillow(stylizer.draw(*code, stylizer.bank[index, None])[0]) for code in codes
+                    to_pillow(stylizer.picture(code, stylizer.mixture({index: 1}))[0])
+                    for code in codes
                 )
                 columns.append((name, [heads.get(pictures.name_key(name)), *drawn]))
             yield sheets.sheet(columns, CELL, ("input", [None, *rows[top : top + side]]))

@@ -19,6 +19,7 @@ from polystyle.model.manifests import read_json, write_json
 from polystyle.model.prior import PriorCard
 
 RESULTS_ON_A_PAGE = 1000  # or one for each style, if that is more
+RESULTS_AT_FULL_SIZE = 96  # past this, the page and the sheet show them at 256 px
 
 
 def report(
@@ -42,15 +43,25 @@ def report(
         read_json(scored / layout.PROTOCOLS),
         read_json(trained / layout.TRAINING_LOG),
     )
-    by_style = {name: scores.load_scores(scored, index).means for index, name in enumerate(styles)}
-    means = {
-        metric: fmean(values)
-        for metric in described["protocols"]
-        if (values := [style[metric] for style in by_style.values() if metric in style])
-    }
+    found = {name: scores.load_scores(scored, index) for index, name in enumerate(styles)}
+    by_style = {name: one.means for name, one in found.items()}
+    means, unstyled, stranger = (
+        {
+            metric: fmean(values)
+            for metric in described["protocols"]
+            if (
+                values := [
+                    own[metric] for one in found.values() if metric in (own := getattr(one, kind))
+                ]
+            )
+        }
+        for kind in ("means", "unstyled", "stranger")
+    )
     target_set = face_sets.index(targets)
     summary: dict[str, Any] = {
         "mean": means,
+        "unstyled": unstyled,
+        "stranger": stranger,
         "styles": by_style,
         "inputs": list(inputs),
         "target_counts": {n: sum(f.for_style in (None, n) for f in target_set) for n in styles},
@@ -69,15 +80,27 @@ def report(
     write_json(points, tables / "styles.json")
 
     faces_shown = min(scores.SHOWN_FACES, max(1, RESULTS_ON_A_PAGE // len(styles)))
+    few = len(styles) * min(faces_shown, len(inputs)) <= RESULTS_AT_FULL_SIZE
+    side = max(256, scores.load_shown(scored, 0)[0].width * few)
     shown = {
-        name: [_small(file), *scores.load_shown(scored, index)[:faces_shown]]
+        name: [
+            _small(one, side)
+            for one in (
+                pictures.read_picture(file),
+                *scores.load_shown(scored, index)[:faces_shown],
+            )
+        ]
         for index, (name, file) in enumerate(styles.items())
     }
-    originals = [_small(file) for file in list(inputs.values())[:faces_shown]]
+    originals = [
+        _small(pictures.read_picture(file), side) for file in list(inputs.values())[:faces_shown]
+    ]
     if sheet:
         lead = ("input", [None, *originals])
-        sheets.sheet(list(shown.items()), scores.SHOWN_SIZE, lead).save(sheet, "PNG")
-    inversions = {name: _small(inverted / f"{name}.png") for name in styles if inverted}
+        sheets.sheet(list(shown.items()), side, lead).save(sheet, "PNG")
+    inversions = {
+        name: _small(pictures.read_picture(inverted / f"{name}.png")) for name in styles if inverted
+    }
     prior, entries = (
         PriorCard.from_json(read_json(model / "model.json")["prior"]),
         catalogue.load(checked),
@@ -88,5 +111,5 @@ def report(
     return means
 
 
-def _small(file: Path) -> Image.Image:
-    return scores.thumbnail(pictures.read_picture(file))
+def _small(picture: Image.Image, side: int = 256) -> Image.Image:
+    return picture.resize((side, side), Image.Resampling.LANCZOS)

@@ -21,6 +21,8 @@ from polystyle.components.support.labels import stand_in_note
 from polystyle.components.support.settings import RegisterSettings, ReviewSettings
 from polystyle.model.manifests import read_json
 from polystyle.model.metrics.skin import skin_lightness
+from polystyle.model.strokes.reference import SIZE
+from polystyle.model.stylizer import REFERENCES
 from polystyle.model.weights.records import Licence
 
 log = getLogger(__name__)
@@ -41,6 +43,7 @@ def review(
 ) -> dict[str, float]:
     sitters, manifest = face_sets.files(faces), read_json(model / "model.json")
     prior, training = manifest["prior"], manifest["training"]
+    strokes = REFERENCES in manifest["files"]
     described = read_json(scored / layout.PROTOCOLS)
     framed_by = [entry.framed_by for entry in catalogue.load(checked) if not entry.problem]
     for place, folder in {"faces": faces, "references": references}.items():
@@ -69,6 +72,8 @@ def review(
         facts={
             "prior": prior["name"],
             "size": prior["size"],
+            "drawn_size": SIZE if strokes else prior["size"],
+            "strokes": strokes,
             "seed": training["seed"],
             "recipe": training["settings"]["recipe"] + stand_in_note(training),
             "steps": training["settings"]["steps"],

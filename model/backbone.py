@@ -11,15 +11,17 @@ from torch import Tensor, nn
 from polystyle.model import tensor_files
 from polystyle.model.code_styles import draw_codes
 from polystyle.model.errors import UsageError
+from polystyle.model.faces.parsing import Parsed, parse
 from polystyle.model.networks.compact_encoder import CompactEncoder
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, DetailEncoder
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.extrinsic import Extrinsic, ExtrinsicSpec
+from polystyle.model.networks.face_network import FaceNetwork
 from polystyle.model.networks.figure import Figure
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.networks.restyle import ReStyle
-from polystyle.model.pixels import mirror_out
+from polystyle.model.pixels import mirror_out, resize
 from polystyle.model.weights import shared_encoders
 
 Encoder = CompactEncoder | E4E | ReStyle
@@ -31,7 +33,9 @@ class Architecture:
     encoder_width: int | None = None  # of a compact encoder; or else...
     e4e_checksum: str | None = None  # ...the sha256 of a published one's checkpoint
     detail_width: int | None = None
-    figure_width: int | None = None
+    figure_width: int | None = None  # of a model from before the face network
+    face_width: int | None = None
+    marks_person: bool = False  # the styles were trained with the face network's outline
     encoder_kind: str = "e4e"  # of a published one
     letterbox: bool = False  # a published one sees only the middle three quarters of the rows
     extrinsic: ExtrinsicSpec | None = None  # of a fused model
@@ -59,30 +63,49 @@ class Backbone(nn.Module):
         figure: Figure | None = None,
         editing: Mapping[str, Tensor] | None = None,
         extrinsic: Extrinsic | None = None,
+        face: FaceNetwork | None = None,
     ) -> None:
         super().__init__()
         self.architecture = architecture
         self.generator, self.encoder, self.detail = generator, encoder, detail
-        self.figure, self.extrinsic = figure, extrinsic
+        self.figure, self.extrinsic, self.face = figure, extrinsic, face
         # `direction.NAME`: a named edit in W+. `plain.NAME`: a weight of the generator before tuning.
         self.editing = dict(editing or {})
         self.size = architecture.generator.size
 
-    def encode(self, pictures: Tensor, margin: int = 0) -> tuple[Tensor, dict[int, Tensor]]:
+    def encode(
+        self, pictures: Tensor, margin: int = 0, parsed: Parsed | None = None
+    ) -> tuple[Tensor, dict[int, Tensor]]:
         """Aligned pictures [B, 3, size, size] in -1..1 to W+, and the detail maps if any."""
         maps = self.detail(pictures, margin) if self.detail else {}
-        return self.encoder(pictures), maps | self.person(pictures, margin)
+        return self.encoder(pictures), maps | self.person(pictures, margin, parsed)
 
-    def person(self, pictures: Tensor, margin: int = 0) -> dict[int, Tensor]:
-        """With a figure network, one more map, [B, 1, 64, 64] in 0..1 and its margin."""
-        if self.figure is None:
+    def person(
+        self, pictures: Tensor, margin: int = 0, parsed: Parsed | None = None
+    ) -> dict[int, Tensor]:
+        """With a face or a figure network, one more map, [B, 1, 64, 64] in 0..1 and its margin."""
+        if self.figure:
+            person = self.figure(pictures).sigmoid()
+        elif self.face and self.architecture.marks_person:
+            person = 1 - resize((parsed or parse(self.face, pictures)).share("background"), 64)
+        else:
             return {}
-        return {PERSON: mirror_out(self.figure(pictures).sigmoid(), margin * 64 // self.size)}
+        return {PERSON: mirror_out(person, margin * 64 // self.size)}
 
     def with_extrinsic(self, extrinsic: Extrinsic) -> "Backbone":
-        architecture = replace(self.architecture, extrinsic=extrinsic.spec)
+        return self._with(
+            replace(self.architecture, extrinsic=extrinsic.spec), extrinsic, self.face
+        )
+
+    def with_face(self, face: FaceNetwork, marks_person: bool) -> "Backbone":
+        architecture = replace(self.architecture, face_width=face.width, marks_person=marks_person)
+        return self._with(architecture, self.extrinsic, face)
+
+    def _with(
+        self, architecture: Architecture, extrinsic: Extrinsic | None, face: FaceNetwork | None
+    ) -> "Backbone":
         parts = (self.generator, self.encoder, self.detail, self.figure, self.editing)
-        return Backbone(architecture, *parts, extrinsic)
+        return Backbone(architecture, *parts, extrinsic, face)
 
     def styled_convolutions(self) -> dict[str, Tensor]:
         """The generator's weights that `likeness` tunes: those above the detail path."""
@@ -146,4 +169,11 @@ class Backbone(nn.Module):
             extrinsic = tensor_files.restore(
                 Extrinsic(spec, architecture.extrinsic), folder / "extrinsic.safetensors"
             )
-        return cls(architecture, generator, encoder, detail, figure, editing, extrinsic).eval()
+        face = None
+        if architecture.face_width:
+            face = tensor_files.restore(
+                FaceNetwork(architecture.face_width), folder / "face.safetensors"
+            )
+        return cls(
+            architecture, generator, encoder, detail, figure, editing, extrinsic, face
+        ).eval()

@@ -61,5 +61,9 @@ def colour_moments(pictures: Tensor, floor: float) -> Moments:
 def recoloured(picture: Tensor, reference: Tensor) -> Tensor:
     """With the mean and covariance of the reference's colours."""
     own, wanted = colour_moments(picture, floor=0.02), colour_moments(reference, floor=0.004)
+    return from_moments(picture, own, wanted)
+
+
+def from_moments(picture: Tensor, own: Moments, wanted: Moments) -> Tensor:
     colours = picture.permute(0, 2, 3, 1) - own.mean
     return (colours @ (wanted.spread @ own.spread.inverse()).T + wanted.mean).permute(0, 3, 1, 2)

@@ -19,20 +19,23 @@ MOST_FADED = 0.65  # with no detail at all, a style draws a smear
 class Controls:
     strength: float = 1
     likeness: float = 1
-    keep_colour: float = 0
-    shape: float = 0
+    keep_colour: float | None = None  # None for the usual amount
+    shape: float | None = None
 
     def __post_init__(self) -> None:
         for name, highest in RANGES.items():
-            if not 0 <= (value := getattr(self, name)) <= highest:
+            if not 0 <= (value := getattr(self, name) or 0) <= highest:
                 raise UsageError(f"{name} runs from 0 to {highest}, so it cannot be {value}.")
 
-    @property
-    def neutral(self) -> bool:
-        return all(getattr(self, name) == getattr(Controls, name) for name in RANGES)
+    def values(self, strokes: bool) -> dict[str, float]:
+        """With strokes, a drawing usually has the sitter's depth of skin and a cartoon's proportions."""
+        given = {name: getattr(self, name) for name in RANGES}
+        return {name: float(0.5 * strokes if one is None else one) for name, one in given.items()}
 
-    def tensors(self, device: torch.device) -> dict[str, Tensor]:
-        return {name: torch.tensor([float(getattr(self, name))], device=device) for name in RANGES}
+    def tensors(self, device: torch.device, strokes: bool) -> dict[str, Tensor]:
+        return {
+            name: torch.tensor([one], device=device) for name, one in self.values(strokes).items()
+        }
 
 
 def fade(detail: Mapping[int, Tensor], likeness: Tensor) -> dict[int, Tensor]:

@@ -9,7 +9,7 @@ from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.files import write_whole
 from polystyle.model.weights.fetch import sha256
 
-FORMAT = 4  # each has only added to the one before: see docs/formats.md
+FORMAT = 5  # each has only added to the one before: see docs/formats.md
 Parsed = TypeVar("Parsed")
 
 

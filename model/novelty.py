@@ -1,11 +1,14 @@
 """Styles that no reference has, found between a model's own. They come from torch's global seed."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from polystyle.model.code_styles import holding, multistyle_rows
-from polystyle.model.colour import colour_moments
+from polystyle.model.colour import colour_moments, from_moments
 from polystyle.model.networks.generator import FIRST_FINE_S_ROW
+from polystyle.model.strokes.reference import Reference
 from polystyle.model.stylizer import Stylizer
 
 BLENDED = 3  # the most styles in one sample
@@ -26,8 +29,9 @@ def mixed(
 
 def sampled(
     stylizer: Stylizer, faces: Tensor, blend: bool
-) -> tuple[dict[str, Tensor], Tensor | None]:
-    """A random point of multistyle space: its style, and its picture if a code alone can draw one.
+) -> tuple[dict[str, Tensor], Tensor | None, int]:
+    """A random point of multistyle space: its style, its picture if a code alone can draw one,
+    and the index of the style that it has most of.
 
     Without `blend`, the code goes to the tuned generator through no style's transform.
     """
@@ -37,9 +41,10 @@ def sampled(
         torch.distributions.Dirichlet(torch.full(chosen.shape, EVENNESS)).sample().to(faces.device)
     )
     weights, code = stylizer.named(shares[None] @ stylizer.bank[chosen]), generator.random_codes(1)
+    nearest = int(chosen[int(shares.argmax())])
     if stylizer.uses_detail:
         picture = stylizer.backbone.draw_plain(code).clamp(-1, 1)
-        return _in_colours_of(stylizer, weights, picture, 0.7, faces), None
+        return _in_colours_of(stylizer, weights, picture, 0.7, faces), None, nearest
     if not blend:
         weights = {
             k: torch.eye(v.shape[1]).to(v)[None] if k.startswith("stn.") else 0 * v
@@ -47,7 +52,17 @@ def sampled(
         }
     style = _with_fine_rows(stylizer, weights, weights, code, 1)
     alone = Stylizer(stylizer.backbone, stylizer.prior, [""], style)
-    return style, alone.draw(code, {}, alone.bank)
+    return style, alone.draw(code, {}, alone.bank), nearest
+
+
+def reference_for(novel: Stylizer, stylizer: Stylizer, base: int, faces: Tensor) -> Reference:
+    """The base style's reference, with its colours changed as the novel style changes the drafts'."""
+    code = stylizer.encode(faces)
+    own, wanted = (
+        colour_moments(model.draw(*code, model.bank[[index] * len(faces)]).cpu(), floor=0.03)
+        for model, index in ((stylizer, base), (novel, 0))
+    )
+    return stylizer.references[base].recoloured(partial(from_moments, own=own, wanted=wanted))
 
 
 def _with_fine_rows(

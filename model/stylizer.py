@@ -1,9 +1,10 @@
 """A trained multi-style model, and its folder."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,12 +13,42 @@ from polystyle.model import controls, manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.code_styles import StyleWeights, draw_codes
 from polystyle.model.errors import UsageError
+from polystyle.model.faces.parsing import parse
 from polystyle.model.halves import Half
 from polystyle.model.networks.detail_encoder import ROW_32, margin_at
 from polystyle.model.networks.extrinsic import Steering
 from polystyle.model.networks.generator import Canvas
 from polystyle.model.prior import PriorCard
+from polystyle.model.strokes import painting
+from polystyle.model.strokes.reference import SIZE, Reference, Shares, merged
+from polystyle.model.strokes.sitter import Sitter, sitter_of
+from polystyle.model.strokes.source import source_for
 from polystyle.model.styles import draw_styled
+
+REFERENCES = "references.safetensors"
+
+
+class Mixture(NamedTuple):
+    """A style, or a blend of several."""
+
+    weights: Tensor  # [1, P]
+    references: Shares = ()  # none if it is drawn without strokes
+
+    def towards(self, other: "Mixture", share: float) -> "Mixture":
+        shares = defaultdict[Reference, float](float)
+        for mixture, part in ((self, 1 - share), (other, share)):
+            for one, own in mixture.references if part else ():
+                shares[one] += part * own
+        return Mixture(self.weights.lerp(other.weights, share), tuple(shares.items()))
+
+
+class Encoded(NamedTuple):
+    """All of a face's drawing that is the same in every style."""
+
+    w_plus: Tensor
+    detail: dict[int, Tensor]
+    start: Canvas | None
+    sitter: Sitter | None
 
 
 class Stylizer(nn.Module):
@@ -29,10 +60,15 @@ class Stylizer(nn.Module):
         prior: PriorCard,
         names: Sequence[str],
         styles: StyleWeights,
+        references: Sequence[Reference] = (),
     ) -> None:
-        """Each tensor of `styles` has one entry for each name along its first axis."""
+        """Each tensor of `styles` has one entry for each name along its first axis.
+
+        With `references`, one for each name, the generator only drafts, and their strokes finish.
+        """
         super().__init__()
         self.backbone, self.prior, self.names = backbone, prior, list(names)
+        self.references = list(references)
         self.uses_detail = "glaze.in" in styles
         self.separate = any(key.startswith("own.") for key in styles)  # a generator for each style
         self.fused = "offset" in styles  # by FISTNet
@@ -42,14 +78,55 @@ class Stylizer(nn.Module):
         self.register_buffer("bank", torch.cat([styles[key].flatten(1) for key in self.shapes], 1))
         self.eval().requires_grad_(False)
 
+    @property
+    def size(self) -> int:
+        """Of its drawings, unless another is asked for."""
+        return SIZE if self.references else self.backbone.size
+
     def forward(self, image: Tensor, style: Tensor) -> Tensor:
-        """Aligned pictures [B, 3, size, size] in -1..1 and style indices [B], to pictures."""
-        return self.draw(*self.encode(image), self.bank[style])
+        """Aligned pictures [B, 3, H, W] in -1..1 and style indices [B], to finished drawings."""
+        if not self.references:
+            return self.draw(*self.encode(image), self.bank[style])
+        each = zip(image.split(1), style.tolist(), strict=True)
+        return torch.cat(
+            [self.picture(self.encoded(face), self.mixture({n: 1})) for face, n in each]
+        )
+
+    def mixture(self, shares: Mapping[int, float]) -> Mixture:
+        """Of the styles at these indices, with shares that add up to 1."""
+        used = {index: share for index, share in sorted(shares.items()) if share}
+        # A new tensor: where a row lies in the bank could show in a product's last bits.
+        weights = sum(share * self.bank[index, None] for index, share in used.items())
+        assert isinstance(weights, Tensor)
+        own = ((self.references[index], share) for index, share in used.items() if self.references)
+        return Mixture(weights, tuple(own))
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, dict[int, Tensor]]:
+        return self.encoded(pictures, strokes=False, start=False)[:2]
+
+    def encoded(self, pictures: Tensor, strokes: bool = True, start: bool = True) -> Encoded:
+        backbone = self.backbone
+        parsed = (
+            parse(backbone.face, pictures)
+            if backbone.face and self.references and strokes
+            else None
+        )
         if self.uses_detail:
-            return self.backbone.encode(pictures, margin_at(self.backbone.size))
-        return self.backbone.encoder(pictures), {}
+            w_plus, detail = backbone.encode(pictures, margin_at(backbone.size), parsed)
+        else:
+            w_plus, detail = backbone.encoder(pictures), {}
+        sitter = sitter_of(pictures, parsed) if parsed else None
+        return Encoded(w_plus, detail, self.groundwork(w_plus) if start else None, sitter)
+
+    def picture(self, face: Encoded, style: Mixture) -> Tensor:
+        """One face's finished drawing [1, 3, size, size] in -1..1, with every control at its default."""
+        draft = self.draw(face.w_plus, face.detail, style.weights, face.start)
+        if not (face.sitter and style.references):
+            return draft
+        usual = controls.Controls().tensors(draft.device, strokes=True)
+        return painting.paint(
+            source_for(style.references, draft.device), face.sitter, draft, usual
+        ).picture
 
     def groundwork(self, w_plus: Tensor) -> Canvas | None:
         """The part of a drawing that is the same in every style, for `draw` to start from."""
@@ -107,17 +184,18 @@ class Stylizer(nn.Module):
         """The weights that every style of this model must have."""
         return {key for key in self.shapes if not key.startswith(("hold", "held."))}
 
-    @property
-    def control_names(self) -> list[str]:
-        """The controls that this model can follow."""
+    def control_names(self, strokes: bool) -> list[str]:
+        """The controls that this model can follow, with or without its strokes."""
         lacks = {"likeness": not self.uses_detail, "shape": "shape" not in self.shapes}
-        return [name for name in controls.RANGES if not lacks.get(name)]
+        return [name for name in controls.RANGES if strokes or not lacks.get(name)]
 
     def finish(
         self, drawn: Tensor, photo: Tensor, style_weights: Tensor, given: Mapping[str, Tensor]
     ) -> Tensor:
-        """`given` holds `keep_background`, and each of `control_names`."""
-        chosen = {name: given[name] for name in ("keep_background", *self.control_names)}
+        """Without strokes. `given` holds `keep_background`, and each of `control_names`."""
+        chosen = {
+            name: given[name] for name in ("keep_background", *self.control_names(strokes=False))
+        }
         if "shape" in chosen:
             chosen["moves"] = chosen.pop("shape")[:, None] * self.named(style_weights)["shape"]
         return controls.finish(drawn, photo, **chosen)
@@ -131,7 +209,14 @@ class Stylizer(nn.Module):
         nothing = {key: self.bank.new_zeros(1, *shape) for key, shape in held.items()}
         chosen = [nothing | found[name] for name in names]
         styles = {key: torch.cat([one[key] for one in chosen]) for key in self.shapes | held}
-        return Stylizer(self.backbone, self.prior, names, styles)
+        kept = {n: one for m in models for n, one in zip(m.names, m.references, strict=False)}
+        references = [kept[name] for name in names] if self.references else []
+        return Stylizer(self.backbone, self.prior, names, styles, references)
+
+    def alone(self, name: str, style: Mixture) -> "Stylizer":
+        """A model of one style or blend."""
+        references = [merged(style.references)] if style.references else []
+        return Stylizer(self.backbone, self.prior, [name], self.named(style.weights), references)
 
     def named(self, rows: Tensor) -> dict[str, Tensor]:
         """Rows of the bank [B, P] as weights by name."""
@@ -144,6 +229,9 @@ class Stylizer(nn.Module):
     def save(self, folder: Path, training: Mapping[str, Any]) -> None:
         self.backbone.save(folder, share_encoder=True)
         tensor_files.save(self.named(self.bank), folder / "styles.safetensors")
+        if self.references:
+            each = {str(index): vars(one) for index, one in enumerate(self.references)}
+            tensor_files.save(tensor_files.nest(each), folder / REFERENCES)
         fields = {
             "styles": self.names,
             "architecture": self.backbone.architecture.to_json(),
@@ -159,6 +247,12 @@ class Stylizer(nn.Module):
             if any(len(tensor) != len(fields["styles"]) for tensor in styles.values()):
                 raise ValueError("it does not name as many styles as styles.safetensors holds")
             backbone = Backbone.load(folder, Architecture.from_json(fields["architecture"]))
-            return cls(backbone, PriorCard.from_json(fields["prior"]), fields["styles"], styles)
+            stored = tensor_files.load(folder / REFERENCES) if REFERENCES in fields["files"] else {}
+            references = [
+                Reference(**{key: stored[f"{index}.{key}"] for key in Reference.__annotations__})
+                for index in range(len(fields["styles"]) if stored else 0)
+            ]
+            prior = PriorCard.from_json(fields["prior"])
+            return cls(backbone, prior, fields["styles"], styles, references)
 
         return manifests.read(folder, "model", build)

@@ -15,7 +15,7 @@ READS = {
     "polystyle.components.support.expectations": "suites/*.json",
     "polystyle.components.support.framing": "model/bundled/refiner/*.json",
     "polystyle.components.support.templating": "components/support/templates/*",
-    "polystyle.model.faces.matte": "model/bundled/figure/*.json",
+    "polystyle.model.faces.bundled": "model/bundled/face/*.json",
 }
 
 

@@ -115,7 +115,7 @@ STEPS = (
         ("references", "pool", "mixed"),
         ("model", "trained"),
         ("prior", "seed", "torch_device", "processes", "finetune", "image_encoder", "mix", "invert",
-         "library", "parent"),
+         "library", "parent", "strokes"),
         ready="fetch_networks",
         resumes=True,
         gpu=True,

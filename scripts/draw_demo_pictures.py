@@ -1,4 +1,4 @@
-"""Draw the bundled demo pictures: faces from the `mini` prior, and four styles painted over others.
+"""Draw the bundled demo pictures: faces from the `mini` prior, three styles painted over others, and a cartoon.
 
 python scripts/draw_demo_pictures.py TRAINING_FACES src/polystyle/demo
 """
@@ -7,13 +7,15 @@ import sys
 from pathlib import Path
 
 import cv2
+import draw_cartoons
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from polystyle.components.support.pictures import read_stack
 from polystyle.model import prior
-from polystyle.model.pixels import to_pillow
+from polystyle.model.faces import bundled, parsing
+from polystyle.model.pixels import batch_of, to_pillow
 from polystyle.model.prior_training.assembly import draw_blends
 from polystyle.model.training import seed_for
 
@@ -52,14 +54,9 @@ def outlines(tone: Plane, sigma: float, depth: float) -> Plane:
 
 def sitter(face: Plane) -> Plane:
     """1 on the person and 0 behind them."""
-    labels = np.full((256, 256), cv2.GC_PR_BGD, np.uint8)
-    cv2.ellipse(labels, (128, 125), (92, 118), 0, 0, 360, cv2.GC_PR_FGD, -1)
-    labels[225:, 40:216] = cv2.GC_PR_FGD
-    cv2.ellipse(labels, (128, 135), (60, 100), 0, 0, 360, cv2.GC_FGD, -1)
-    labels[:130, :10] = labels[:130, -10:] = cv2.GC_BGD
-    small = (255 * cv2.resize(face, (256, 256)).clip(0, 1)).astype(np.uint8)
-    cv2.grabCut(small, labels, None, None, None, 4, cv2.GC_INIT_WITH_MASK)
-    return step(blur(cv2.resize((labels % 2).astype(np.float32), (SIZE, SIZE)), 9) - 0.5, 0.1)
+    seen = batch_of(Image.fromarray((255 * face).astype(np.uint8)).resize((256, 256)))
+    person = parsing.outline(parsing.parse(bundled.face_network(), seen), seen)[0, 0].numpy()
+    return step(blur(cv2.resize(person, (SIZE, SIZE)), 7) - 0.5, 0.1)
 
 
 def ink(face: Plane) -> Plane:
@@ -72,20 +69,6 @@ def ink(face: Plane) -> Plane:
         marks = np.maximum(marks, step((below - tone) * 1.5 - wave - 0.03, 0.15))
     paper = np.array([0.96, 0.93, 0.85], np.float32) + 0.01 * noise(2)[..., None]
     return over(paper, (0.09, 0.09, 0.14), marks)
-
-
-def comic(face: Plane) -> Plane:
-    person, tone = sitter(face), blur(tone_of(face), 3)
-    dots = np.cos((X + Y) * np.pi / 14) + np.cos((X - Y) * np.pi / 14)
-    page = over(np.full_like(face, 1), (1, 0.87, 0.68), np.ones_like(tone))
-    page = over(page, (0.98, 0.58, 0.42), step(0.62 - tone, 0.01))
-    page = over(page, (0.85, 0.2, 0.25), step(0.43 - tone, 0.01))
-    page = over(page, (1, 1, 0.97), step(tone - 0.95, 0.01))
-    page = over(page, (0.1, 0.72, 0.8), 1 - person)
-    page = over(page, (0.75, 0.96, 0.95), (1 - person) * step(dots - 0.9, 0.3))
-    black = np.maximum(step(0.27 - tone, 0.01), outlines(tone, 2.4, 0.014)) * person
-    rim = step(0.2 - abs(blur(person, 7) - 0.5), 0.05)
-    return over(page, (0.08, 0.05, 0.16), np.maximum(black, rim))
 
 
 def oil(face: Plane) -> Plane:
@@ -105,10 +88,10 @@ def oil(face: Plane) -> Plane:
     sketch = over(sky, 0.75 * sketch + 0.25 * face, person).astype(np.float32)
     down, across = np.gradient(blur(tone * person + swirl * (1 - person), 9))
     canvas = sketch.copy()
-    for width, count in ((11, 5000), (7, 6000), (4, 16000)):
+    for width, count in ((11, 5000), (7, 6000), (4, 16000), (3, 40000)):
         wrong = blur(abs(canvas - sketch).sum(2), 2)
         for x, y in random.integers(SIZE, size=(count, 2)):
-            if width < 11 and wrong[y, x] < 0.42:
+            if width < 11 and wrong[y, x] < (0.42 if width > 3 else 0.5):
                 continue
             colour = sketch[y, x] * random.normal(1, 0.06) + random.normal(0, 0.03, 3)
             along = np.array([-down[y, x], across[y, x]])
@@ -132,7 +115,7 @@ def chalk(face: Plane) -> Plane:
 
 
 # Places in the prior's pool.
-SITTERS = {ink: 30, comic: 11, oil: 57, chalk: 38}
+SITTERS = {ink: 30, oil: 20, chalk: 38}
 # Blends that come after the pool's, so that no style practises on the faces that it is scored on.
 FACES = (208, 225, 223, 222, 256)
 
@@ -144,12 +127,18 @@ def main(training_faces: Path, folder: Path) -> None:
         (folder / part).mkdir(parents=True, exist_ok=True)
     for number, place in enumerate(FACES, 1):
         to_pillow(blends[place]).save(folder / "faces" / f"face-{number}.jpg", quality=95)
+    draw_styles(mini, folder)
+
+
+def draw_styles(mini: prior.Prior, folder: Path) -> None:
     for paint, place in SITTERS.items():
         face = to_pillow(mini.pool[place]).resize((SIZE, SIZE), Image.Resampling.LANCZOS)
         painted = paint(np.asarray(face, np.float32) / 255)
         picture = Image.fromarray((255 * painted.clip(0, 1)).astype(np.uint8))
         picture = picture.resize((512, 512), Image.Resampling.LANCZOS)
-        picture.save(folder / "styles" / f"{paint.__name__}.jpg", quality=90)
+        picture.save(folder / "styles" / f"{paint.__name__}.jpg", quality=93)
+    cartoon = draw_cartoons.draw(draw_cartoons.LOOKS["comic"])
+    cartoon.save(folder / "styles" / "comic.jpg", quality=95)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import polystyle
 from polystyle.components.support import pictures, sheets
 from polystyle.components.support.sources import DEMO
 from polystyle.model import prior as priors
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune import head_start
 from polystyle.model.pixels import batch_of, to_pillow
 
@@ -48,7 +48,7 @@ def grid(rows: list[list[Image.Image | None]]) -> Image.Image:
 
 @torch.inference_mode()
 def art(faces: list[Image.Image]) -> Image.Image:
-    model, columns = head_start.begin(with_figure(priors.load("mini"))), list[sheets.Column]()
+    model, columns = head_start.begin(with_face_network(priors.load("mini"))), list[sheets.Column]()
     assert model is not None
     for number in range(ART_STYLES):
         style = torch.tensor([number * len(model.names) // ART_STYLES])

@@ -13,7 +13,7 @@ from polystyle.components.bench.results import Sample
 from polystyle.components.support import growth, loss_networks, pictures
 from polystyle.components.support.training_job import Job
 from polystyle.model import prior as priors
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune.loop import train_styles
 from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.task import References, Task
@@ -63,7 +63,7 @@ class Setting:
 
     def task(self, count: int, recipe: Recipe) -> Task:
         pixels, mini = self.references(count), priors.load("mini").to(self.device)
-        mini = with_figure(mini) if recipe.detail else mini
+        mini = with_face_network(mini) if recipe.detail else mini
         codes = [mini.backbone.encoder(to_signed(one.to(self.device))) for one in pixels.split(1)]
         mixing = MixingSet.make(mini.backbone.generator, torch.cat(codes), 500, 0)
         vgg = loss_networks.vgg(records.VGG16, self.device)

@@ -16,7 +16,7 @@ from polystyle.model.errors import PictureError, PolystyleError, UsageError
 from polystyle.model.files import write_whole
 from polystyle.model.manifests import write_json
 from polystyle.model.nnst import Nnst
-from polystyle.model.pixels import to_pillow, to_signed
+from polystyle.model.pixels import resize, to_pillow, to_signed
 from polystyle.model.prior import PriorCard
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training import seed_for
@@ -28,10 +28,12 @@ SHOWN_FACES, CELL = 5, 192
 @torch.inference_mode()
 def by_model(stylizer: Stylizer, sample: Sample, folder: Path) -> None:
     for face, file in track(list(sample.inputs.items()), "drawing"):
-        code = stylizer.encode(_signed(file, stylizer.bank.device))
+        code = stylizer.encoded(_signed(file, stylizer.bank.device))
         for style in sample.styles:
-            drawn = stylizer.draw(*code, stylizer.bank[stylizer.names.index(style), None])
-            _write(to_pillow(drawn[0]), drawing(folder, face, style))
+            drawn = stylizer.picture(code, stylizer.mixture({stylizer.names.index(style): 1}))
+            _write(
+                to_pillow(resize(drawn, stylizer.backbone.size)[0]), drawing(folder, face, style)
+            )
 
 
 def by_nnst(sample: Sample, steps: int, settings: Settings, folder: Path) -> None:

@@ -3,26 +3,29 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from logging import getLogger
 from typing import NamedTuple, TypedDict
-
-from torch import Tensor
 
 from polystyle.components.drawing import regions
 from polystyle.components.support.pictures import name_key
 from polystyle.model import directions
 from polystyle.model.controls import Controls
 from polystyle.model.errors import UsageError
-from polystyle.model.stylizer import Stylizer
+from polystyle.model.strokes.reference import LARGEST, too_small
+from polystyle.model.stylizer import Mixture, Stylizer
 
-MAX_BLEND_LENGTH, LARGEST_EDIT = 1000, 5
+log = getLogger(__name__)
+MAX_BLEND_LENGTH, LARGEST_EDIT, SMALLEST = 1000, 5, 128
 PHOTO, REGIONS = "none", "regions"  # the style that is none, and the name of a picture of regions
 
 
 class Keywords(TypedDict, total=False):
     strength: float
     likeness: float
-    keep_colour: float
-    shape: float
+    keep_colour: float | None
+    shape: float | None
+    size: int | None
+    strokes: bool | None
     keep_background: bool
     aligned: bool
     whole: bool
@@ -48,6 +51,8 @@ class Options(Controls):
     structure: float | None = None
     colour: float | None = None
     rows: Sequence[float] | None = None
+    size: int | None = None  # of the result's long side
+    strokes: bool | None = None  # None: if the model has them
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,6 +60,12 @@ class Options(Controls):
             raise UsageError("--scene draws the whole picture, so give --whole too.")
         if self.scene and self.keep_background:
             raise UsageError("--scene redraws the background. Leave out --keep-background.")
+        if self.size is not None and not (
+            type(self.size) is int and SMALLEST <= self.size <= LARGEST
+        ):
+            raise UsageError(
+                f"--size is a whole number from {SMALLEST} to {LARGEST}, so it cannot be {self.size}."
+            )
         if self.face is not None and self.face < 1:
             raise UsageError("Faces are counted from the left, starting at 1.")
         for name, amount in self.edit.items():
@@ -80,12 +91,20 @@ class Options(Controls):
     def steers(self) -> bool:
         return any(one is not None for one in (self.structure, self.colour, self.rows))
 
+    def uses_strokes(self, stylizer: Stylizer) -> bool:
+        return bool(stylizer.references) and self.strokes is not False
+
     def check_for(self, stylizer: Stylizer) -> None:
-        asked = {"--likeness": self.likeness != 1, "--scene": self.scene, "--shape": self.shape}
-        for flag in filter(asked.get, asked):
+        if self.strokes and not stylizer.references:
+            raise UsageError(
+                "This model holds no references to take strokes from. Train it with --set strokes=true."
+            )
+        strokes = self.uses_strokes(stylizer)
+        asked = {"--likeness": self.likeness != 1, "--shape": self.shape} if not strokes else {}
+        for flag in (flag for flag, given in (asked | {"--scene": self.scene}).items() if given):
             if not stylizer.uses_detail:
                 raise UsageError(f"{flag} needs a model that was trained with the likeness recipe.")
-        if self.shape and "shape" not in stylizer.control_names:
+        if self.shape and "shape" not in stylizer.control_names(strokes):
             raise UsageError("This model holds no face shapes. Train it again to use --shape.")
         stylizer.backbone.require_plain_weights(bool(self.edit) and stylizer.uses_detail, "edit")
         for name in self.edit:
@@ -126,15 +145,15 @@ def parse_rows(text: str | None) -> list[float] | None:
 class Style(NamedTuple):
     name: str  # as the model spells it, or the blend as it was given
     stem: str  # for a file
-    weights: Tensor  # [1, P]
-    # Drawn over it in turn, each in its own style's weights or else as the photo.
-    patches: tuple[tuple[regions.Region, Tensor | None], ...] = ()
+    mixture: Mixture
+    # Drawn over it in turn, each in its own style or else as the photo.
+    patches: tuple[tuple[regions.Region, Mixture | None], ...] = ()
     bare: bool = False  # only the patches are drawn
 
     @property
-    def of_the_background(self) -> Tensor | None:
-        own = [weights for region, weights in self.patches if region in ("surround", "background")]
-        return [None if self.bare else self.weights, *own][-1]
+    def of_the_background(self) -> Mixture | None:
+        own = [mixture for region, mixture in self.patches if region in ("surround", "background")]
+        return [None if self.bare else self.mixture, *own][-1]
 
 
 def styles_for(stylizer: Stylizer, asked: Sequence[str] | None, options: Options) -> list[Style]:
@@ -143,17 +162,20 @@ def styles_for(stylizer: Stylizer, asked: Sequence[str] | None, options: Options
 
     def named(texts: Sequence[str] | None) -> list[Style]:
         found = styles_named(stylizer, texts)
-        return [one._replace(weights=_steered(stylizer, one.weights, options)) for one in found]
+        if options.size and options.uses_strokes(stylizer) and not options.whole:
+            for one in found:
+                _notice_small_references(one, options.size)
+        return [one._replace(mixture=_as_asked(stylizer, one.mixture, options)) for one in found]
 
     patches = [
         (
             regions.find(region, stylizer.prior.faces),
-            None if style.casefold() == PHOTO else named([style])[0].weights,
+            None if style.casefold() == PHOTO else named([style])[0].mixture,
         )
         for region, style in options.regions.items()
     ]
     patches.sort(key=lambda patch: regions.rank(patch[0]))
-    drawn = [(region, weights) for region, weights in patches if weights is not None]
+    drawn = [(region, mixture) for region, mixture in patches if mixture]
     if "background" in (region for region, _ in drawn) and options.whole and not options.scene:
         raise UsageError("To draw a whole picture's background, give --scene too.")
     if drawn and not asked:
@@ -161,15 +183,24 @@ def styles_for(stylizer: Stylizer, asked: Sequence[str] | None, options: Options
     return [one._replace(patches=tuple(patches)) for one in named(asked)]
 
 
-def _steered(stylizer: Stylizer, weights: Tensor, options: Options) -> Tensor:
+def _notice_small_references(style: Style, size: int) -> None:
+    if too_small(head := min(float(one.head) for one, _ in style.mixture.references), size):
+        log.warning(
+            "The reference of '%s' is only %.0f px across the head, so at --size %d its strokes are "
+            "enlarged and soft. Train on a larger copy of it.", style.name, head, size,
+        )  # fmt: skip
+
+
+def _as_asked(stylizer: Stylizer, style: Mixture, options: Options) -> Mixture:
+    weights = style.weights
     if not (options.steers and (path := stylizer.backbone.extrinsic)):
-        return weights
+        return style if options.uses_strokes(stylizer) else Mixture(weights)
     rows, split = stylizer.named(weights)["fuse.rows"].clone(), path.spec.split
     given = {(0, split): options.structure, (split, None): options.colour, (0, None): options.rows}
     for sites, weight in given.items():
         if weight is not None:
             rows[0, slice(*sites)] = rows.new_tensor(weight)
-    return stylizer.with_rows(weights, rows)
+    return Mixture(stylizer.with_rows(weights, rows))
 
 
 def styles_named(stylizer: Stylizer, asked: Sequence[str] | None) -> list[Style]:
@@ -178,14 +209,13 @@ def styles_named(stylizer: Stylizer, asked: Sequence[str] | None) -> list[Style]
     for text in asked or stylizer.names:
         parts = _parts(text, rows, stylizer.names)
         total = sum(share for _, share in parts)
-        # A new tensor: where a row lies in the bank could show in a product's last bits.
-        weights = sum(share / total * stylizer.bank[row, None] for row, share in parts)
-        assert isinstance(weights, Tensor)
+        shares = {row: sum(s for own, s in parts if own == row) / total for row, _ in parts}
+        mixture = stylizer.mixture(shares)
         if name_key(text) in rows:
-            styles.append(Style(name := stylizer.names[parts[0][0]], name, weights))
+            styles.append(Style(name := stylizer.names[parts[0][0]], name, mixture))
         else:  # Windows allows no colon in a file's name
             stem = "+".join(f"{stylizer.names[row]}-{share / total:.3g}" for row, share in parts)
-            styles.append(Style(text, stem, weights))
+            styles.append(Style(text, stem, mixture))
     return styles
 
 

@@ -1,7 +1,7 @@
 """The parts of a face that a user can give styles of their own."""
 
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ from polystyle.components.support import pictures
 from polystyle.model.errors import PictureError, UsageError
 from polystyle.model.faces import alignment, regions
 from polystyle.model.faces.frame import Frame
+from polystyle.model.faces.parsing import Parsed
 from polystyle.model.networks.bisenet import BiSeNet
 from polystyle.model.weights import fetch, published, records
 
@@ -43,19 +44,13 @@ def _is_file(text: str) -> bool:
 
 
 def find(text: str, faces: bool) -> Region:
-    if (name := text.casefold()) in regions.PARSED:
+    if (name := text.casefold()) in regions.REGIONS:
         if not faces:
             raise UsageError(f"This model draws no faces, so it has no '{name}'. Give a mask file.")
-        if name not in regions.BUILT_IN and not fetch.find(records.BISENET):
-            raise UsageError(
-                f"The region '{name}' needs the face parser. Run `polystyle weights fetch bisenet "
-                f"--out DIR`, or choose from {', '.join(regions.BUILT_IN)}."
-            )
         return name
     if not Path(text[:1000]).suffix:
         raise UsageError(
-            f"There is no region '{text[:200]}'. Give a mask file, or one of {', '.join(regions.BUILT_IN)}; "
-            f"with the face parser, also {', '.join(list(regions.PARSED)[len(regions.BUILT_IN) :])}."
+            f"There is no region '{text[:200]}'. Give a mask file, or one of {', '.join(regions.REGIONS)}."
         )
     try:
         return _read_mask(Path(text))
@@ -75,7 +70,7 @@ def _read_mask(path: Path) -> Image.Image:
 
 def rank(region: Region) -> int:
     """Where regions overlap, the higher shows."""
-    return [*regions.PARSED, None].index(region if isinstance(region, str) else None)
+    return [*regions.REGIONS, None].index(region if isinstance(region, str) else None)
 
 
 @cache
@@ -84,20 +79,21 @@ def _parser(file: Path, device: torch.device) -> BiSeNet:
 
 
 class Masks:
-    def __init__(self, face: Tensor, person: Tensor, size: tuple[int, int], frame: Frame) -> None:
+    def __init__(
+        self, face: Tensor, parsed: Callable[[], Parsed], size: tuple[int, int], frame: Frame
+    ) -> None:
         """`face` was cut by `frame` from a picture of this `size`."""
-        self.face, self.person, self.size, self.frame = face, person, size, frame
+        self.face, self.parsed, self.size, self.frame = face, parsed, size, frame
 
     def of(self, region: Region) -> Tensor:
         """[1, 1, side, side] in 0..1, with soft edges."""
-        found = self._named[region] if isinstance(region, str) else self._cut(region)
+        found = self._named(region) if isinstance(region, str) else self._cut(region)
         return regions.softened(found)
 
-    @cached_property
-    def _named(self) -> dict[str, Tensor]:
-        if file := fetch.find(records.BISENET):
-            return regions.parsed(_parser(file, self.face.device), self.face)
-        return regions.built_in(self.face, self.person)
+    def _named(self, region: str) -> Tensor:
+        if regions.REGIONS[region] and (file := fetch.find(records.BISENET)):
+            return regions.by_bisenet(_parser(file, self.face.device), self.face, region)
+        return regions.by_face_network(self.parsed(), self.face, region)
 
     def _cut(self, mask: Image.Image) -> Tensor:
         (width, height), side = self.size, self.face.shape[-1]

@@ -1,6 +1,7 @@
 """Drawing one picture: its aligned face, or every face in place."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from logging import getLogger
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from polystyle.components.drawing import pasting
-from polystyle.components.drawing.artist import Portrait
+from polystyle.components.drawing.artist import Paintings, Portrait
 from polystyle.components.drawing.choices import Options, Style
 from polystyle.components.drawing.scenes import Scene
 from polystyle.components.support import framing
@@ -19,8 +20,18 @@ from polystyle.model.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
 
 log = getLogger(__name__)
-# Told a part's number, what was drawn and its photo; returns what to show. The scene's number is 0.
-Steady = Callable[[int, Tensor, Tensor], Tensor]
+
+
+class Memory:
+    """What a video carries from frame to frame, for each face by its number. The scene's is 0."""
+
+    def __init__(self) -> None:
+        self.paintings = defaultdict[int, Paintings](dict)
+        self.scene_offsets = dict[int, Tensor]()
+
+    def steadied(self, part: int, drawn: Tensor, photo: Tensor) -> Tensor:
+        """What to show of a part's drawing."""
+        return drawn
 
 
 class Still:
@@ -38,6 +49,11 @@ class Still:
 
         A video gives its `usual_head`, so that the scene's strokes keep their size.
         """
+        if options.whole and options.size:
+            ratio = options.size / max(picture.size)
+            picture = _resized(picture, options.size)
+            frames = {number: frame.scaled(ratio) for number, frame in frames.items()}
+            usual_head = usual_head and usual_head * ratio
         self.picture, self.frames, self.options = picture, frames, options
         far_to_near = sorted(chosen, key=lambda number: frames[number].side)
         self.portraits = {n: Portrait(stylizer, picture, frames[n], options) for n in far_to_near}
@@ -48,16 +64,24 @@ class Still:
             self.scene = Scene(picture, middle[0], usual_head or middle[0].frame.side, not nearest)
 
     @torch.inference_mode()
-    def draw(self, style: Style, steady: Steady = lambda _, drawn, __: drawn) -> Image.Image:
+    def draw(self, style: Style, memory: Memory | None = None) -> Image.Image:
+        memory = memory or Memory()
         if not self.options.whole:
-            (portrait,) = self.portraits.values()
-            drawn = to_pillow(steady(0, portrait.draw(style), portrait.photo)[0])
-            return framing.without_bars(drawn) if portrait.stylizer.prior.letterbox else drawn
+            ((number, portrait),) = self.portraits.items()
+            face = portrait.draw(style, memory.paintings[number]).picture
+            drawn = to_pillow(memory.steadied(0, face, portrait.photo)[0])
+            drawn = framing.without_bars(drawn) if portrait.stylizer.prior.letterbox else drawn
+            return _resized(drawn, self.options.size or drawn.width)
         # All is drawn before the picture is copied, as a large one leaves no room for both.
         scene, behind = None, style.of_the_background
         if self.scene and behind is not None:
-            scene = steady(0, self.scene.draw(behind), self.scene.photos[-1])
-        layers = {n: steady(n, one.layer(style), one.photo) for n, one in self.portraits.items()}
+            scene = memory.steadied(
+                0, self.scene.draw(behind, memory.scene_offsets), self.scene.photos[-1]
+            )
+        layers = {
+            n: memory.steadied(n, one.layer(style, memory.paintings[n]), one.photo)
+            for n, one in self.portraits.items()
+        }
         result = self.picture.copy()
         if scene is not None:
             pasting.paste_scene(result, scene)
@@ -66,6 +90,11 @@ class Still:
             pasting.paste_face(result, layer, self.frames[number], others)
         pasting.fade_to(result, self.picture, self.options.strength)
         return result
+
+
+def _resized(picture: Image.Image, long_side: int) -> Image.Image:
+    width, height = (max(1, round(side * long_side / max(picture.size))) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
 def prepare(

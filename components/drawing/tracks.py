@@ -10,8 +10,10 @@ from scipy.signal import savgol_filter
 from torch import Tensor
 from torch.nn import functional as F
 
+from polystyle.components.drawing.stills import Memory
 from polystyle.model.faces.finder import FaceFinder
 from polystyle.model.faces.frame import Frame
+from polystyle.model.strokes.maps import scaled
 
 Track = dict[int, Frame]  # by the picture's index in the video
 SEARCH_EVERY = 12  # pictures; between searches, faces are only followed
@@ -58,16 +60,18 @@ def _smoothed(track: Track, rate: float) -> Track:
     return dict(zip(every.tolist(), frames, strict=True))
 
 
-class Afterimage:
+class Afterimage(Memory):
     """Carries a drawing over to the next picture wherever the photo under it has not changed."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.last: dict[int, tuple[Tensor, Tensor]] = {}
 
-    def __call__(self, part: int, drawn: Tensor, photo: Tensor) -> Tensor:
+    def steadied(self, part: int, drawn: Tensor, photo: Tensor) -> Tensor:
         earlier, then = self.last.get(part, (None, photo))
         if earlier is not None and earlier.shape == drawn.shape:
             change = F.avg_pool2d((photo - then).abs().mean(1, keepdim=True), 7, 1, 3)
+            change = scaled(change, drawn)
             drawn = drawn.lerp(earlier, MEMORY * (-(change / MOVEMENT).square()).exp())
         self.last[part] = (drawn, photo)
         return drawn

@@ -2,9 +2,11 @@
 
 import platform
 import shutil
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import yaml
@@ -21,7 +23,9 @@ PLACE, LOADER = "version", "polystyle_served"
 WITH_ENCODER = ("encoder.", "stylize.", "triton", "build_engines.sh")
 
 
-def log(client: MlflowClient, run: RunInfo, model: Path, onnx: Path, size: int, card: str) -> None:
+def log(
+    client: MlflowClient, run: RunInfo, model: Path, onnx: Path, facts: Mapping[str, Any], card: str
+) -> None:
     client.log_artifacts(run.run_id, str(model), f"{PLACE}/model")
     shared = read_json(model / "model.json")["architecture"]["e4e_checksum"]
     for entry in onnx.iterdir():
@@ -32,17 +36,17 @@ def log(client: MlflowClient, run: RunInfo, model: Path, onnx: Path, size: int, 
         (folder / "model_card.md").write_text(card, encoding="utf-8")
         if shared:
             write_json(_shared_encoder(client, run, shared, onnx), folder / "onnx" / "encoder.json")
-        _wrap(folder, run.run_id, size)
+        _wrap(folder, run.run_id, facts["size"], facts["drawn_size"])
         client.log_artifacts(run.run_id, scratch, PLACE)
 
 
-def _wrap(folder: Path, run_id: str, size: int) -> None:
-    def pictures(name: str) -> TensorSpec:
-        return TensorSpec(np.dtype("float32"), (-1, 3, size, size), name)
+def _wrap(folder: Path, run_id: str, size: int, drawn: int) -> None:
+    def pictures(name: str, side: int) -> TensorSpec:
+        return TensorSpec(np.dtype("float32"), (-1, 3, side, side), name)
 
-    inputs = Schema([pictures("image"), TensorSpec(np.dtype("int64"), (-1,), "style")])
+    inputs = Schema([pictures("image", size), TensorSpec(np.dtype("int64"), (-1,), "style")])
     wrapping = Model(
-        PLACE, run_id, signature=ModelSignature(inputs, Schema([pictures("stylized")]))
+        PLACE, run_id, signature=ModelSignature(inputs, Schema([pictures("stylized", drawn)]))
     )
     pyfunc.add_to_model(wrapping, LOADER, data="onnx", code="code", python_env="python_env.yaml")
     wrapping.save(str(folder / "MLmodel"))

@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 class Served:
     def __init__(self, graphs: Path, store: str | None = None) -> None:
-        self.bank, shared = np.load(graphs / "style_weights.npy"), graphs / "encoder.json"
+        self.bank, shared = np.load(graphs / "style_weights.npy", "r"), graphs / "encoder.json"
         encoder = graphs / "encoder.onnx"
         self.controls = json.loads((graphs / "controls.json").read_bytes())
         with TemporaryDirectory() as scratch:

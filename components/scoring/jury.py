@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from polystyle.components.scoring.likeness import Likeness
+from polystyle.components.scoring.medium import Medium
 from polystyle.components.scoring.metric import Aim, Metric, Values
 from polystyle.components.scoring.set_distance import SetDistance
 from polystyle.components.scoring.sifid import Sifid
@@ -20,19 +21,21 @@ from polystyle.components.support import pictures
 from polystyle.components.support.scores import StyleScores
 from polystyle.components.support.settings import EvaluateSettings
 from polystyle.model.pixels import resize, to_bytes, to_signed
-from polystyle.model.stylizer import Stylizer
+from polystyle.model.stylizer import Encoded, Stylizer
 from polystyle.model.weights.records import Weights
 
-METRICS: list[type[Metric]] = [
+KEPT_FACES = 64  # whose encodings serve every style. Each takes about 8 MB
+METRICS: list[type[Metric[Any]]] = [
     Sifid,
     Likeness,
+    Medium,
     SetDistance,
 ]
 
 
 def choose_weights(
     settings: EvaluateSettings, with_targets: bool
-) -> dict[type[Metric], list[Weights]]:
+) -> dict[type[Metric[Any]], list[Weights]]:
     """For each metric that applies."""
     kinds = [kind for kind in METRICS if with_targets or not kind.needs_targets]
     return {kind: kind.choose_weights(settings) for kind in kinds}
@@ -47,6 +50,8 @@ class Jury:
         with_targets: bool = False,
     ) -> None:
         self.faces, self.device = pictures.read_stack(faces), device
+        self.model: Stylizer | None = None
+        self.encoded = dict[int, Encoded]()
         chosen = choose_weights(settings, with_targets)
         made = {kind: kind(self.faces, weights, device) for kind, weights in chosen.items()}
         self.metrics = list(made.values())
@@ -54,17 +59,32 @@ class Jury:
         self.sifid, self.likeness = cast(Sifid, made[Sifid]), cast(Likeness, made[Likeness])
 
     def draw(self, stylizer: Stylizer, name: str) -> Tensor:
-        """uint8, at the faces' size whatever the model's."""
-        style, drawn = torch.tensor([stylizer.names.index(name)], device=self.device), []
-        for face in self.faces:
+        """The finished drawings, uint8 at the model's own size."""
+        if stylizer is not self.model:
+            self.model, self.encoded = stylizer, {}
+        style, drawn = stylizer.mixture({stylizer.names.index(name): 1}), []
+        for number, face in enumerate(self.faces):
             given = resize(to_signed(face[None].to(self.device)), stylizer.backbone.size)
-            drawn.append(to_bytes(resize(stylizer(given, style), face.shape[-1])).cpu())
+            encoded = self.encoded.get(number) or stylizer.encoded(given)
+            if number < KEPT_FACES * 256**2 // given.shape[-1] ** 2:
+                self.encoded[number] = encoded
+            drawn.append(to_bytes(stylizer.picture(encoded, style)).cpu())
         return torch.cat(drawn)
 
     def score(self, name: str, drawn: Tensor, aim: Aim) -> StyleScores:
-        values = {key: own for one in self.metrics for key, own in one.measure(drawn, aim).items()}
-        unstyled = _means(self.sifid.unstyled(aim))
-        return StyleScores(name, _means(values), values[self.likeness.name], unstyled)
+        """With the same scores for each face's own photo, and for the next face's."""
+        drawn = torch.cat(
+            [to_bytes(resize(to_signed(one), self.faces.shape[-1])) for one in drawn.split(1)]
+        )
+        values, unstyled, stranger = Values(), Values(), Values()
+        for one in self.metrics:
+            values |= one.measure(drawn, aim)
+            unstyled |= one.compare(one.of_faces, aim)
+            if len(drawn) > 1:
+                stranger |= one.compare([*one.of_faces[1:], one.of_faces[0]], aim)
+        return StyleScores(
+            name, _means(values), values[self.likeness.name], _means(unstyled), _means(stranger)
+        )
 
     def description(self) -> dict[str, Any]:
         used = dict.fromkeys(record for one in self.metrics for record in one.weights)

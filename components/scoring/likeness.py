@@ -1,6 +1,7 @@
 """How like its own face each drawing is, and how like the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -11,8 +12,14 @@ from polystyle.model.metrics.likeness import SelfSimilarity, read_arcface
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Weights
 
-KINDS = {
-    records.ARCFACE: (read_arcface, "likeness_arcface", "Cosine of ArcFace embeddings"),
+KINDS: dict[
+    Weights, tuple[Callable[[Path, torch.device], Callable[[Tensor], Tensor]], str, str]
+] = {
+    records.ARCFACE: (
+        lambda path, device: read_arcface(path).to(device),
+        "likeness_arcface",
+        "Cosine of ArcFace embeddings",
+    ),
     records.DINOV2: (
         SelfSimilarity,
         "likeness_dinov2_selfsim",
@@ -21,12 +28,11 @@ KINDS = {
 }
 
 
-class Likeness(Metric):
+class Likeness(Metric[Tensor]):
     def __init__(self, faces: Tensor, weights: Sequence[Weights], device: torch.device) -> None:
-        super().__init__(faces, weights, device)
         read, self.name, self.method = KINDS[weights[0]]
-        self.network = read(fetch.fetch(weights[0])).to(device)
-        self.people = self.features(self.network, faces)
+        self.network: Callable[[Tensor], Tensor] = read(fetch.fetch(weights[0]), device)
+        super().__init__(faces, weights, device)
 
     @staticmethod
     def choose_weights(settings: EvaluateSettings) -> list[Weights]:
@@ -43,10 +49,13 @@ class Likeness(Metric):
             f"{self.name}_stranger": "The same between a result and the other inputs: the floor.",
         }
 
-    def measure(self, drawn: Tensor, aim: Aim) -> Values:
-        alike = self.features(self.network, drawn) @ self.people.T
+    def describe(self, pixels: Tensor) -> list[Tensor]:
+        return [*self.features(self.network, pixels)]
+
+    def compare(self, found: Sequence[Tensor], aim: Aim) -> Values:
+        alike = torch.stack([*found]) @ torch.stack(self.of_faces).T
         values = {self.name: alike.diagonal().tolist()}
-        if len(drawn) > 1:
-            others = alike[~torch.eye(len(drawn), dtype=torch.bool)]
+        if len(found) > 1:
+            others = alike[~torch.eye(len(found), dtype=torch.bool)]
             values[f"{self.name}_stranger"] = [float(others.mean())]
         return values

@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
+from polystyle.components.support import pictures
 from polystyle.components.support.settings import EvaluateSettings
 from polystyle.model.pixels import to_signed
 from polystyle.model.weights.records import Weights
 
 BATCH = 4
+Described = TypeVar("Described")
 Values = dict[str, list[float]]  # by name: one for each face, or one for them all
 
 
@@ -23,12 +25,14 @@ class Aim(NamedTuple):
     targets: Sequence[Path] = ()
 
 
-class Metric(ABC):
+class Metric(ABC, Generic[Described]):
     needs_targets = False
 
     def __init__(self, faces: Tensor, weights: Sequence[Weights], device: torch.device) -> None:
         """`faces` are the inputs, uint8 [N, 3, size, size]."""
         self.faces, self.weights, self.device = faces, weights, device
+        self.of_faces = self.describe(faces)
+        self.last: tuple[Aim | None, list[Described]] = (None, [])
 
     @staticmethod
     def choose_weights(settings: EvaluateSettings) -> list[Weights]:
@@ -41,8 +45,20 @@ class Metric(ABC):
         """What each of its values means, by name."""
 
     @abstractmethod
+    def describe(self, pixels: Tensor) -> list[Described]:
+        """All that it needs of each picture, uint8 [N, 3, size, size]."""
+
+    @abstractmethod
+    def compare(self, found: Sequence[Described], aim: Aim) -> Values:
+        """`found` describes one picture for each of the faces."""
+
     def measure(self, drawn: Tensor, aim: Aim) -> Values:
-        """`drawn` is the faces in one style, uint8."""
+        return self.compare(self.describe(drawn), aim)
+
+    def of_reference(self, aim: Aim) -> list[Described]:
+        if aim is not self.last[0]:
+            self.last = (aim, self.describe(pictures.read_stack([aim.reference])))
+        return self.last[1]
 
     def features(self, network: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
         batches = pixels.split(BATCH)

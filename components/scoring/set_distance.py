@@ -21,15 +21,15 @@ CHOICES = {
 }
 
 
-class SetDistance(Metric):
+class SetDistance(Metric[Tensor]):
     needs_targets = True
 
     def __init__(self, faces: Tensor, weights: Sequence[Weights], device: torch.device) -> None:
-        super().__init__(faces, weights, device)
         self.standard, self.known = weights[0] is records.FID_INCEPTION, dict[Path, Tensor]()
         read = FidFeatures.standard if self.standard else FidFeatures.imagenet
         self.network = read(fetch.fetch(weights[0])).to(device)
         self.fid, self.kid = (n if self.standard else f"{n}_torchvision" for n in ("fid", "kid"))
+        super().__init__(faces, weights, device)
 
     @staticmethod
     def choose_weights(settings: EvaluateSettings) -> list[Weights]:
@@ -44,13 +44,16 @@ class SetDistance(Metric):
             self.kid: f"KID to the target set over all pairs, with {weights}.",
         }
 
-    def measure(self, drawn: Tensor, aim: Aim) -> Values:
-        if len(drawn) < 2 or len(aim.targets) < 2:
+    def describe(self, pixels: Tensor) -> list[Tensor]:
+        return [*self.features(self.network, pixels)]
+
+    def compare(self, described: Sequence[Tensor], aim: Aim) -> Values:
+        if len(described) < 2 or len(aim.targets) < 2:
             return {}
         for file in set(aim.targets) - self.known.keys():
             self.known[file] = self.features(self.network, pictures.read_stack([file]))
         wanted = torch.cat([self.known[file] for file in aim.targets])
-        found = self.features(self.network, drawn)
+        found = torch.stack([*described])
         return {
             self.fid: [frechet(Gaussian.fit(found), Gaussian.fit(wanted))],
             self.kid: [kernel_distance(found, wanted)],

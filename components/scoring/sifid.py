@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from polystyle.components.scoring.metric import Aim, Metric, Values
-from polystyle.components.support import pictures
 from polystyle.components.support.settings import EvaluateSettings
 from polystyle.model.metrics import inception
 from polystyle.model.metrics.distances import Gaussian, frechet
@@ -17,12 +16,11 @@ from polystyle.model.weights.records import Weights
 Textures = dict[int, Gaussian]  # by the number of features
 
 
-class Sifid(Metric):
+class Sifid(Metric[Textures]):
     def __init__(self, faces: Tensor, weights: Sequence[Weights], device: torch.device) -> None:
-        super().__init__(faces, weights, device)
         self.network = inception.Sifid(fetch.fetch(weights[0])).to(device)
         self.names = {count: f"sifid_{count}_at_{faces.shape[-1]}px" for count in (64, 192)}
-        self.of_faces = self._textures(faces)
+        super().__init__(faces, weights, device)
 
     @staticmethod
     def choose_weights(settings: EvaluateSettings) -> list[Weights]:
@@ -36,18 +34,12 @@ class Sifid(Metric):
             for count, name in self.names.items()
         }
 
-    def measure(self, drawn: Tensor, aim: Aim) -> Values:
-        return self._distances(self._textures(drawn), aim)
-
-    def unstyled(self, aim: Aim) -> Values:
-        return self._distances(self.of_faces, aim)
-
-    def _distances(self, found: Sequence[Textures], aim: Aim) -> Values:
-        (wanted,) = self._textures(pictures.read_stack([aim.reference]))
+    def compare(self, found: Sequence[Textures], aim: Aim) -> Values:
+        (wanted,) = self.of_reference(aim)
         return {
             name: [frechet(one[count], wanted[count]) for one in found]
             for count, name in self.names.items()
         }
 
-    def _textures(self, pixels: Tensor) -> list[Textures]:
+    def describe(self, pixels: Tensor) -> list[Textures]:
         return [self.network(to_signed(picture.to(self.device))) for picture in pixels]

@@ -11,9 +11,9 @@ from polystyle.model.manifests import write_json
 GRAPHS = ("stylize", "encoder", "generator")
 
 
-def write(folder: Path, size: int, suffix: str) -> None:
-    """`suffix` picks the graphs to deploy: `.onnx` or `.fp16.onnx`."""
-    largest = 16 if size <= 256 else 4
+def write(folder: Path, size: int, drawn: int, suffix: str) -> None:
+    """`size` is the faces' and `drawn` the drawings'. `suffix` picks the graphs to deploy: `.onnx` or `.fp16.onnx`."""
+    largest = 16 if drawn <= 256 else 4
     batches = {"min": 1, "opt": largest // 4, "max": largest}
     profiles = {name: _profile(folder / f"{name}{suffix}", batches) for name in GRAPHS}
     write_json(profiles, folder / "shape_profiles.json")
@@ -25,7 +25,7 @@ def write(folder: Path, size: int, suffix: str) -> None:
         "triton-tensorrt": "tensorrt_plan",
     }.items():
         (model := folder / repository / "stylize").mkdir(parents=True)
-        config = render("triton.pbtxt", platform=platform, size=size, largest=largest)
+        config = render("triton.pbtxt", platform=platform, size=size, drawn=drawn, largest=largest)
         (model / "config.pbtxt").write_text(config)
     (version := folder / "triton" / "stylize" / "1").mkdir()
     shutil.copyfile(folder / "stylize.onnx", version / "model.onnx")

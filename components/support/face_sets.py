@@ -14,6 +14,12 @@ class Face(NamedTuple):
     file: str
     for_style: str | None = None  # a target picture that stands for this style alone
     sha256: str | None = None  # of the picture that it was cut from
+    head: float | None = None  # the pixels across its frame there
+
+    @property
+    def large(self) -> str:
+        """A reference's file at its own size, for its strokes."""
+        return f"large/{self.file}"
 
 
 def save_index(faces: Sequence[Face], folder: Path) -> None:

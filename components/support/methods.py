@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from polystyle.model import masks
 from polystyle.model.errors import UsageError
+from polystyle.model.faces import bundled
 from polystyle.model.finetune.recipe import FROM_SCRATCH, RECIPES, Recipe
 from polystyle.model.fusion.recipe import FUSIONS
 from polystyle.model.prior import PriorCard
@@ -65,6 +66,10 @@ def with_method(
     return {**values, "finetune.recipe": recipe}
 
 
+def has_strokes(choice: Literal["auto"] | bool, recipe: Recipe, card: PriorCard) -> bool:
+    return recipe.detail and bundled.suits(card) if choice == "auto" else choice
+
+
 def unhonoured(settings: "Settings", card: PriorCard) -> Iterator[str]:
     """Each setting that this prior or this method could not follow."""
     recipe, mask, inversion = settings.finetune, settings.mix.mask, settings.invert.method
@@ -78,6 +83,8 @@ def unhonoured(settings: "Settings", card: PriorCard) -> Iterator[str]:
             f"finetune.generator_rate = 0 needs a head start, which the prior {card.name} lacks. Set "
             f"{' and '.join(f'finetune.{key} = {value}' for key, value in FROM_SCRATCH.items())}."
         )
+    if settings.strokes is True and not card.faces:
+        yield f"strokes = true: they are laid on faces, and the prior {card.name} draws none."
     if recipe.identity_weight and not card.faces:
         yield f"finetune.identity_weight compares faces, and the prior {card.name} draws none."
     if recipe.separate and settings.processes > 1:

@@ -1,6 +1,6 @@
 """One style's scores and first results, as `evaluate` leaves them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from PIL import Image
@@ -10,7 +10,7 @@ from polystyle.components.support import pictures
 from polystyle.model.manifests import read_json, write_json
 from polystyle.model.pixels import to_pillow
 
-SHOWN_FACES, SHOWN_SIZE = 8, 256
+SHOWN_FACES, SHOWN_SIZE = 8, 512
 
 
 @dataclass(frozen=True)
@@ -18,20 +18,22 @@ class StyleScores:
     name: str
     means: dict[str, float]  # by metric
     likeness_by_face: list[float]
-    unstyled: dict[str, float]  # the SIFID of the faces as they are
+    unstyled: dict[str, float]  # the same for the faces as they are
+    stranger: dict[str, float] = field(default_factory=dict)  # and for another person's photo
 
 
 def thumbnail(picture: Image.Image) -> Image.Image:
-    return picture.resize((SHOWN_SIZE,) * 2, Image.Resampling.LANCZOS)
+    return picture.resize((min(SHOWN_SIZE, picture.width),) * 2, Image.Resampling.LANCZOS)
 
 
 def save(scores: StyleScores, drawn: Tensor, folder: Path, index: int) -> None:
     """Writes `<index>.json`, and the first results side by side as `<index>.png`."""
     write_json(vars(scores), folder / f"{index}.json")
-    shown = drawn[:SHOWN_FACES]
-    strip = Image.new("RGB", (SHOWN_SIZE * len(shown), SHOWN_SIZE))
+    shown = [thumbnail(to_pillow(one)) for one in drawn[:SHOWN_FACES]]
+    side = shown[0].width
+    strip = Image.new("RGB", (side * len(shown), side))
     for place, one in enumerate(shown):
-        strip.paste(thumbnail(to_pillow(one)), (place * SHOWN_SIZE, 0))
+        strip.paste(one, (place * side, 0))
     (folder / f"{index}.png").write_bytes(pictures.png_bytes(strip))
 
 
@@ -41,6 +43,5 @@ def load_scores(folder: Path, index: int) -> StyleScores:
 
 def load_shown(folder: Path, index: int) -> list[Image.Image]:
     strip = pictures.read_picture(folder / f"{index}.png")
-    return [
-        strip.crop((x, 0, x + SHOWN_SIZE, SHOWN_SIZE)) for x in range(0, strip.width, SHOWN_SIZE)
-    ]
+    side = strip.height
+    return [strip.crop((x, 0, x + side, side)) for x in range(0, strip.width, side)]

@@ -92,6 +92,7 @@ class Settings(Section):
     device: str = "auto"
     processes: Annotated[Positive, Field(le=64)] = 1
     image_encoder: Literal["auto", "clip", "dinov2"] = "auto"
+    strokes: Literal["auto"] | bool = "auto"
     # Two steps share their names with pydantic's own methods.
     validation: ValidateSettings = Field(default=ValidateSettings(), alias="validate")
     align: AlignSettings = AlignSettings()
@@ -111,6 +112,14 @@ class Settings(Section):
     def _listed(cls, given: object) -> object:
         """`--set` gives them as one text."""
         return given.split(",") if given and isinstance(given, str) else given or ()
+
+    @field_validator("strokes", mode="wrap")
+    @classmethod
+    def _one_message(cls, given: object, check: Callable[[object], object]) -> object:
+        try:
+            return check(given)
+        except ValidationError:
+            raise ValueError("it takes auto, true or false") from None
 
     @field_validator("device")
     @classmethod
@@ -262,8 +271,8 @@ def _refuse_misfits(given: Iterable[tuple[str, Any]], known: Mapping[str, Any]) 
             near = difflib.get_close_matches(key, known, 1)
             hint = f"Did you mean {near[0]}?" if near else "`polystyle settings` lists them."
             faults.append(f"There is no setting '{key}'. {hint}")
-        elif isinstance(value, bool) and not isinstance(
-            known[key], bool
+        elif (
+            isinstance(value, bool) and key != "strokes" and not isinstance(known[key], bool)
         ):  # it would pass for 1 or 0
             faults.append(f"Bad setting {key} = {value}: it takes a value such as {known[key]}.")
     if faults:

@@ -116,7 +116,7 @@ def _bring(place: str, address: str, rest: str, copy: Path) -> Teacher:
         (style,) = styles_named(model, [rest] if rest else None)
         name, rest = style.stem, ""
         licences = [*model.prior.licences, *(Licence(**x) for x in training.get("licences", ()))]
-        Stylizer(model.backbone, model.prior, [name], model.named(style.weights)).save(copy, {})
+        model.alone(name, style.mixture).save(copy, {})
     name = pictures.name_of(name[:LONGEST_NAME].rstrip("-. "))
     return Teacher(name, str(copy), checksums.of_path(copy), list(map(asdict, licences)), rest)
 

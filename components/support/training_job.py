@@ -13,7 +13,7 @@ from polystyle.components.support import checksums, loss_networks, versions
 from polystyle.model import hardware
 from polystyle.model import prior as priors
 from polystyle.model.errors import PolystyleError
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune.loop import Trained, train_styles
 from polystyle.model.finetune.recipe import Recipe
 from polystyle.model.finetune.task import References, Task
@@ -91,7 +91,7 @@ class Job:
         """The prior with its generator tuned, and the styles."""
         prior = priors.load(self.prior).to(device)
         if self.recipe.detail and not elders:
-            prior = with_figure(prior)
+            prior = with_face_network(prior)
         if len(self.pool):
             prior = replace(prior, pool=self.pool)
         vgg, *others = (records.ALL[name] for name in self.networks)

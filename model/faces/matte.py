@@ -1,38 +1,15 @@
-"""The outline of the person in an aligned picture."""
-
-from dataclasses import replace
+"""The outline of the person in an aligned picture, by a stored model's figure network."""
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model import augment, tensor_files
-from polystyle.model.backbone import Backbone
-from polystyle.model.manifests import read_json
-from polystyle.model.networks.figure import Figure
+from polystyle.model import augment
 from polystyle.model.pixels import resize
-from polystyle.model.prior import BUNDLED, Prior
-from polystyle.model.weights.records import Licence
 
 WORKING_SIZE = 128
 REACH, COLOUR_SPREAD, ROUNDS = 5, 0.12, 5  # of the votes among pixels
-
-
-def bundled_figure() -> Figure:
-    return tensor_files.restore(Figure(), BUNDLED / "figure" / "figure.safetensors")
-
-
-def with_figure(prior: Prior) -> Prior:
-    """The prior with the bundled figure network, unless that would bar it from commercial use."""
-    card, own = prior.card, prior.backbone
-    if not card.faces or all(licence.commercial for licence in card.licences):
-        return prior
-    figure = bundled_figure().to(own.generator.device)
-    terms = [Licence(**one) for one in read_json(BUNDLED / "figure" / "figure.json")["licences"]]
-    architecture = replace(own.architecture, figure_width=figure.width)
-    backbone = Backbone(architecture, own.generator, own.encoder, own.detail, figure, own.editing)
-    return replace(prior, backbone=backbone, card=replace(card, licences=(*card.licences, *terms)))
 
 
 def outline(logits: Tensor, face: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from polystyle.model import augment
 from polystyle.model.backbone import Backbone
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune import head_start
 from polystyle.model.finetune.methods.likeness import Likeness, Sitter
 from polystyle.model.finetune.recipe import FROM_SCRATCH, RECIPES
@@ -110,7 +110,7 @@ class _WithDetail(Stage):
     def __init__(self, shop: Workshop) -> None:
         super().__init__(shop)
         self.steps = shop.recipe.intrinsic_steps
-        prior = with_figure(replace(shop.prior, backbone=deepcopy(shop.prior.backbone)))
+        prior = with_face_network(replace(shop.prior, backbone=deepcopy(shop.prior.backbone)))
         pixels = shop.style_set[:: max(1, len(shop.style_set) // REFERENCES)][:REFERENCES]
         codes = [prior.backbone.encoder(to_signed(one.to(shop.device))) for one in pixels.split(1)]
         mixing = MixingSet.make(prior.backbone.generator, torch.cat(codes), 500, shop.seed)

@@ -53,6 +53,11 @@ def to_float16(model: onnx.ModelProto) -> None:
         if node.op_type != "MatMul" or shapes[result][-2].dim_value != COLOURS:
             maps.add(result)
 
+    keep_needed(graph, nodes)
+
+
+def keep_needed(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:
+    """In place: the graph has those of these nodes, and of its constants, that its outputs need."""
     needed, kept = {output.name for output in graph.output}, []
     for node in reversed(nodes):
         if needed.intersection(node.output):

@@ -7,7 +7,8 @@ import onnx
 OPSETS = range(9, 21)
 # The documented operators that a network of this kind has any use for.
 OPERATORS = {
-    "Abs", "Add", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant",
+    "Abs", "Add", "ArgMin", "GatherElements", "GatherND", "Greater", "Less", "Range", "Round",
+    "Softmax", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant",
     "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Exp", "Expand", "Flatten",
     "Gather", "Gemm", "GlobalAveragePool", "GridSample", "Identity", "InstanceNormalization",
     "LeakyRelu", "MatMul",

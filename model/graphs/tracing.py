@@ -12,6 +12,7 @@ from pathlib import Path
 
 import onnx
 import torch
+from onnx_ir.passes import common as passes
 from onnxscript import ir, optimizer
 from torch import Tensor, nn
 
@@ -64,7 +65,16 @@ def _trace(network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str])
         weight = graph.initializers.pop(name)
         weight.const_value = None
         graph.inputs.extend([weight] if weight.uses() else [])
-    program.optimize()
+    # The exporter's own tidying also tries its rewriting rules on every node, for minutes.
+    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    for tidy in (
+        passes.RemoveUnusedNodesPass(),
+        passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
+        passes.DeduplicateInitializersPass(size_limit=FOLDED_SIZE),
+        passes.CommonSubexpressionEliminationPass(),
+        passes.NameFixPass(),
+    ):
+        tidy(program.model)
     for value in (*graph.inputs[: len(inputs)], *graph.outputs):
         assert value.shape is not None
         value.shape = ir.Shape(["batch", *value.shape[1:]])

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from PIL import Image
 
-from polystyle.components.drawing.artist import person_in
 from polystyle.components.support import catalogue, extras, layout, s3
 from polystyle.components.support.framing import Framer
 from polystyle.components.support.methods import with_method
@@ -17,6 +16,7 @@ from polystyle.components.support.plans import Request
 from polystyle.components.support.settings import resolve
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
+from polystyle.model.faces import bundled, parsing
 from polystyle.model.manifests import read_json
 from polystyle.model.pixels import batch_of, to_pillow
 from polystyle.models import Model, PathLike, Picture, open_picture
@@ -51,7 +51,10 @@ def background(face: Picture) -> Image.Image:
     """For an aligned face, a grey picture that is white on its background and black on the person."""
     picture, size = open_picture(face)[0], (256, 256)
     with torch.inference_mode():
-        person = person_in(batch_of(picture.resize(size, Image.Resampling.LANCZOS)))[0]
+        seen = batch_of(picture.resize(size, Image.Resampling.LANCZOS))
+        person = parsing.outline(
+            parsing.parse(bundled.shared_face_network(seen.device), seen), seen
+        )[0]
     return to_pillow(1 - 2 * person.expand(3, -1, -1)).convert("L").resize(picture.size)
 
 

@@ -5,7 +5,7 @@ import torch
 from onnx import TensorProto, helper
 
 from polystyle.model import prior
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune import head_start
 from polystyle.model.fusion.rivals import pencil
 from polystyle.model.pixels import to_pillow, to_signed
@@ -26,7 +26,7 @@ def write_sketches(folder, count=10):
 
 def write_model(folder):
     """Three styles of the bundled head start, as `one`, `two` and `three`."""
-    own = head_start.begin(with_figure(prior.load("mini")))
+    own = head_start.begin(with_face_network(prior.load("mini")))
     styles = own.named(own.bank[torch.tensor([0, 5, 10])])
     Stylizer(own.backbone, own.prior, ["one", "two", "three"], styles).save(folder, {})
     return folder

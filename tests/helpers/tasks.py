@@ -6,7 +6,7 @@ import torch
 
 from polystyle.components.support import loss_networks
 from polystyle.model import prior
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune.recipe import RECIPES
 from polystyle.model.finetune.task import References, Task
 from polystyle.model.mixing import MixingSet
@@ -17,7 +17,7 @@ from polystyle.model.weights import records
 def task_for(pixels, recipe, device="cpu", draws=8, **changes):
     device, chosen = torch.device(device), replace(RECIPES[recipe], **changes)
     mini = prior.load("mini").to(device)
-    mini = with_figure(mini) if chosen.detail else mini
+    mini = with_face_network(mini) if chosen.detail else mini
     codes = mini.backbone.encoder(to_signed(pixels.to(device)))
     mixing = MixingSet.make(mini.backbone.generator, codes, draws, 0)
     return Task(

@@ -5,7 +5,7 @@ import torch
 
 from polystyle.model import hardware, prior
 from polystyle.model.code_styles import draw_codes
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune import head_start, progress
 from polystyle.model.finetune.loop import train_styles
 from polystyle.model.finetune.losses.strokes import Probes
@@ -28,7 +28,7 @@ def train(references, recipe, device="cpu", checkpoint=None, report=lambda *_: N
 
 
 def changed_weights(stylizer):
-    mini = with_figure(prior.load("mini")).to(stylizer.bank.device)
+    mini = with_face_network(prior.load("mini")).to(stylizer.bank.device)
     if stylizer.uses_detail:
         head_start.begin(mini)
     before = mini.backbone.cpu().state_dict()
@@ -122,9 +122,9 @@ def test_a_style_that_joins_later_learns_with_the_generator_frozen(references, r
 def test_a_prior_for_commercial_use_is_not_given_the_non_commercial_figure_network():
     mini = prior.load("mini")
     own = replace(mini, card=replace(mini.card, licences=(records.Licence("own", "ours", True),)))
-    assert with_figure(own).backbone.figure is None
-    assert with_figure(mini).backbone.figure is not None
-    assert "figure" in {one.subject for one in with_figure(mini).card.licences}
+    assert with_face_network(own).backbone.figure is None
+    assert with_face_network(mini).backbone.figure is not None
+    assert "figure" in {one.subject for one in with_face_network(mini).card.licences}
 
 
 def test_probes_find_the_one_direction_in_which_two_sets_differ():

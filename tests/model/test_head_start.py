@@ -9,7 +9,7 @@ from polystyle.components.support import growth, side_by_side
 from polystyle.components.support.training_job import Job
 from polystyle.model import prior
 from polystyle.model.errors import UsageError
-from polystyle.model.faces.matte import with_figure
+from polystyle.model.faces.bundled import with_face_network
 from polystyle.model.finetune import head_start, loop
 from polystyle.model.finetune.loop import train_styles
 from polystyle.model.pixels import to_bytes, to_signed
@@ -58,7 +58,7 @@ def test_a_style_that_is_added_later_is_the_same_too(references, both):
 
 
 def test_a_new_style_takes_after_the_elder_whose_strokes_it_has():
-    mini, wanted = with_figure(prior.load("mini")), [0, 18]
+    mini, wanted = with_face_network(prior.load("mini")), [0, 18]
     elders, face = head_start.begin(mini), to_signed(mini.pool[-1:])
     drawn = torch.cat([elders(face, torch.tensor([style])) for style in wanted])
     heirs = model_of(task_for(to_bytes(drawn), "likeness", steps=1, adapter_rate=1e-6))

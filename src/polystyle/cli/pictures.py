@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from polystyle.cli import options
+from polystyle.model.errors import UsageError
 
 if TYPE_CHECKING:
     from polystyle.components.drawing.choices import Options
@@ -22,15 +23,36 @@ def drawing_options(
     keep_colour: Annotated[
         bool,
         typer.Option(
-            "--keep-colour", "--keep-color", help="Keep the photo's skin and hair colours."
+            "--keep-colour", "--keep-color", help="Keep the photo's colours: --photo-colour 1."
         ),
     ] = False,
+    photo_colour: Annotated[
+        float | None,
+        typer.Option(
+            "--photo-colour",
+            "--photo-color",
+            help="From 0, the reference's colours, to 1, the photo's. The usual 0.5 keeps the depth of skin and hair.",
+        ),
+    ] = None,
     keep_background: Annotated[
         bool, typer.Option("--keep-background", help="Draw only the person.")
     ] = False,
     shape: Annotated[
-        float, typer.Option(help="From 0 to 1: how much of the reference's face shape to pass on.")
-    ] = 0,
+        float | None,
+        typer.Option(
+            help="From 0 to 1: the reference's proportions. The usual 0.5 passes on only a cartoon's."
+        ),
+    ] = None,
+    size: Annotated[
+        int | None,
+        typer.Option(help="The result's long side, from 128 to 2048 px. A face has 512."),
+    ] = None,
+    strokes: Annotated[
+        bool | None,
+        typer.Option(
+            help="Finish with the reference's own strokes, or give the generator's draft."
+        ),
+    ] = None,
     whole: Annotated[
         bool, typer.Option("--whole", help="Return the whole picture, with every face redrawn.")
     ] = False,
@@ -64,8 +86,11 @@ def drawing_options(
     from polystyle.components.drawing import regions
     from polystyle.components.drawing.choices import Options, parse_rows
 
+    if keep_colour and photo_colour is not None:
+        raise UsageError("--keep-colour is --photo-colour 1. Give one of the two.")
     return Options(
-        strength, likeness, keep_colour, shape, keep_background, whole=whole, scene=scene, face=face,
+        strength, likeness, 1 if keep_colour else photo_colour, shape, keep_background,
+        whole=whole, scene=scene, face=face, size=size, strokes=strokes,
         regions=regions.parse(region or []), structure=structure, colour=colour, rows=parse_rows(rows),
     )  # fmt: skip
 

@@ -134,13 +134,18 @@ def train_refiner(
 
 
 @app.command(hidden=True)
-def train_figure(
-    pictures: Pictures, out: options.LocalOut, length: Length = 1, terms: Terms = "not stated"
+def train_face_network(
+    pictures: Pictures,
+    labels: Annotated[Path, typer.Option(help="What scripts/label_faces.py wrote.")],
+    out: options.LocalOut,
+    art: Annotated[list[Path] | None, typer.Option(help="Aligned faces in artworks.")] = None,
+    length: Length = 1,
+    terms: Terms = "not stated",
 ) -> None:
-    """Train the figure network that ships inside the package, on aligned faces.
+    """Train the face network that ships inside the package, on aligned faces. Run it again to resume.
 
-    Example: polystyle prior train-figure faces --out figure --licence CC0
+    Example: polystyle prior train-face-network faces --art paintings --labels labels.safetensors --out face
     """
     from polystyle.components import bundled_networks
 
-    raise typer.Exit(1 if bundled_networks.train_figure(pictures, out, length, terms) else 0)
+    bundled_networks.train_face_network(pictures, art or [], labels, out, length, terms)

@@ -21,6 +21,10 @@ References = Annotated[
 def check(
     styles: References,
     out: options.LocalOut = Path("out/check"),
+    size: Annotated[
+        int | None,
+        typer.Option(min=128, max=2048, help="Name those that are too small for this size."),
+    ] = None,
     prior: options.Prior = None,
     aligned: options.Aligned = False,
     finder: options.Finder = None,
@@ -28,7 +32,7 @@ def check(
     assignments: options.Assignments = None,
     device: options.Device = None,
 ) -> None:
-    """Show each reference's crop and inversion, and what is wrong with it, before any training.
+    """Show each reference's crop, faces in its strokes, and what is wrong with it, before any training.
 
     Example: polystyle check paintings
     """
@@ -38,7 +42,7 @@ def check(
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "device": device}
     settings = options.chosen_settings(None, config, assignments, **flags)
     with output_folder(out, "check") as folder:
-        findings, sheets = look_at(styles, settings)
+        findings, sheets = look_at(styles, settings, size)
         names = [f"sheet{f'-{n + 1}' * bool(n)}.png" for n in range(len(sheets))]
         for name, sheet in zip(names, sheets, strict=True):
             sheet.save(folder.staging / name, compress_level=1)
@@ -56,7 +60,7 @@ def check(
     bad = sum(bool(one.problem) for one in findings)
     typer.echo(f"\n{len(findings) - bad} of {len(findings)} can be used.")
     typer.echo(
-        f"Each picture, its crop and its inversion are in {', '.join(str(out / n) for n in names)}"
+        f"Each picture, its crop and its previews are in {', '.join(str(out / n) for n in names)}"
     )
     raise typer.Exit(1 if bad else 0)
 
@@ -106,7 +110,9 @@ def add(
     }
     values = options.setting_values(assignments, **flags)
     for key in (
-        key for key in values if key.startswith(("finetune.", "invert.", "mix.mask", "image_"))
+        key
+        for key in values
+        if key.startswith(("finetune.", "invert.", "mix.mask", "image_", "strokes"))
     ):
         raise UsageError(
             f"New styles follow the model's own recipe, not {key}. library.steps sets their steps."

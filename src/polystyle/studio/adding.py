@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -11,13 +12,13 @@ import gradio as gr
 from PIL import Image, ImageDraw
 
 from polystyle.components import library
-from polystyle.components.support import framing, landmarks, pictures
+from polystyle.components.support import framing, landmarks, pictures, strokes
 from polystyle.model.errors import UsageError
 from polystyle.model.faces.frame import Frame
 from polystyle.studio.apprentice import Apprentice
 from polystyle.studio.easel import Easel, note, note_of, told
 
-LONGEST_SIDE, SHOWN_SIDE = 3072, 768
+LONGEST_SIDE, SHOWN_SIDE, LARGEST_CROP = 3072, 768, 1280
 CLICKS = (
     "Click the middle of one eye.",
     "Click the other eye, or where it is hidden. A side view makes a poor style.",
@@ -70,9 +71,24 @@ class AddingTab:
                 self.add = gr.Button("Add this style", variant="primary")
                 self.cancel = gr.Button("Cancel", variant="stop", visible=False)
                 self.bar = gr.HTML(elem_id="progress")
+        previews = gr.Gallery(
+            label="A preview, before any training", columns=3, interactive=False, buttons=[], height="auto",
+            visible=False, elem_id="previews",
+        )  # fmt: skip
         view = [painting, whole, crop, self.said, self.add]
-        upload.change(self._take, upload, [*view, name, found])
-        whole.select(self._click, painting, view, show_progress="hidden", trigger_mode="multiple")
+        for framed in (
+            upload.change(self._take, upload, [*view, name, found]),
+            whole.select(
+                self._click, painting, view, show_progress="hidden", trigger_mode="multiple"
+            ),
+        ):
+            framed.then(
+                self._preview,
+                painting,
+                previews,
+                show_progress="hidden",
+                trigger_mode="always_last",
+            )
         self.add.click(
             self._learn, [painting, name], [self.bar, self.add, self.cancel], show_progress="hidden",
             concurrency_limit=None,
@@ -108,6 +124,19 @@ class AddingTab:
         crop = self._crop(painting) if painting.frame else None
         return painting, painting.marked(), crop, note(said), gr.update(interactive=bool(crop))
 
+    @cached_property
+    def previewer(self) -> strokes.Previewer:
+        return strokes.Previewer(self.easel.settings.torch_device)
+
+    def _preview(self, painting: Painting | None) -> Iterator[Any]:
+        yield gr.update(value=None, visible=False)
+        if painting and painting.frame and self.easel.stylizer.references:
+            with told():
+                reference, shown = self.previewer.study(painting.picture, painting.frame), []
+                for picture in self.previewer.pictures(reference):
+                    shown.append(picture)
+                    yield gr.update(value=shown, visible=True)
+
     def _crop(self, painting: Painting) -> Image.Image:
         assert painting.frame is not None
         return framing.cut_for(self.easel.stylizer.prior, painting.picture, painting.frame)
@@ -125,7 +154,14 @@ class AddingTab:
                 easel.stylizer.require_unfused("learn further styles")
                 if not painting.frame or painting.frame.side < easel.settings.validation.min_size:
                     raise UsageError("The face is too small to learn from. Use a larger copy.")
-                self._crop(painting).save(face := Path(scratch) / f"{name}.png")
+                face, crop = Path(scratch) / f"{name}.png", self._crop(painting)
+                if easel.stylizer.references:  # its strokes need all the detail that it has
+                    crop = framing.cut(
+                        painting.picture,
+                        painting.frame,
+                        min(round(painting.frame.side), LARGEST_CROP),
+                    )
+                crop.save(face, compress_level=1)
                 self.apprentice = Apprentice(face, easel.address, easel.next_folder, easel.settings)
                 yield shown(_bar(None), True)
                 yield from (shown(_bar(share), True) for share in self.apprentice.progress())

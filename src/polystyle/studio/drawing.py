@@ -54,7 +54,11 @@ class DrawingTab:
                 self.part = gr.Radio(list(PARTS), value=next(iter(PARTS)), label="Draw")
                 self.strength = _slider("Strength", 1, 1)
                 self.likeness = _slider("Likeness", 2, 1)
-                self.own_colours = _slider("The photo's own colours", 1, 0)
+                self.own_colours = _slider(
+                    "The photo's own colours",
+                    1,
+                    Options().values(bool(easel.stylizer.references))["keep_colour"],
+                )
                 self.structure = _slider("The first teacher's structure", 1, 0.5)
                 self.colour = _slider("The second teacher's colour", 1, 1)
                 self.share = _slider("Blend", 1, 0)
@@ -106,7 +110,7 @@ class DrawingTab:
             gr.update(visible=len(names) > 1),
             gr.update(choices=parts, visible=model.prior.faces),
             gr.skip(),
-            gr.update(visible=model.uses_detail),
+            gr.update(visible=model.uses_detail or bool(model.references)),
             gr.skip(),
             *(gr.update(visible=fused) for _ in range(2)),
         ]
@@ -143,10 +147,10 @@ class DrawingTab:
         fused: dict[str, Any] = {"structure": structure, "colour": colour}
         fused = fused if model.backbone.extrinsic else {}
         with told():
-            likeness = likeness if model.uses_detail else 1
+            likeness = likeness if model.uses_detail or model.references else 1
             options = Options(strength, likeness, own_colours, **PARTS[part] | fused)
             first, second = styles_for(model, [style, other], options)
-            blend = first._replace(weights=first.weights.lerp(second.weights, float(share)))
+            blend = first._replace(mixture=first.mixture.towards(second.mixture, float(share)))
             drawn = self._still(photo, options).draw(blend)
         name = f"{first.stem}+{second.stem}" if share and style != other else first.stem
         file = self.scratch / uuid4().hex / f"{photo.name} - {name[:LONGEST_NAME]}.png"

@@ -1,0 +1,127 @@
+"""Training the face network on other models' labels."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from polystyle.model import augment, hardware, tensor_files
+from polystyle.model.faces import proportions
+from polystyle.model.faces.imitation import clutter
+from polystyle.model.faces.mesh import GLASSES, PARTS, POINTS
+from polystyle.model.faces.parser_examples import Examples, varied
+from polystyle.model.faces.parser_teacher import Labels
+from polystyle.model.networks.face_network import FaceNetwork, Reading
+from polystyle.model.optimizers import Optimizers, warm_then_fall
+from polystyle.model.pixels import resize, to_signed
+from polystyle.model.training import Report, backward, seed_for
+
+STEPS, BATCH, RATE, SAVE_EVERY = 6000, 12, 2e-3, 100
+# Small parts would otherwise be lost in the mean.
+PART_WEIGHTS = {
+    "hat": 1.5,
+    "beard": 1.5,
+    "brows": 3,
+    "whites": 6,
+    "irises": 6,
+    "lips": 3,
+    "teeth": 4,
+}
+_WEIGHTS = torch.tensor([PART_WEIGHTS.get(name, 1.0) for name in PARTS])
+
+
+def train_face_network(
+    pixels: Tensor,
+    parts: Tensor,
+    labels: Labels,
+    resnet18: Mapping[str, Tensor],
+    checkpoint: Path,
+    *,
+    length: float,
+    report: Report,
+) -> FaceNetwork:
+    """Trains on aligned pictures (uint8 [N, 3, 256, 256]), going on from `checkpoint` if it exists."""
+    hardware.keep_freed_memory()
+    torch.manual_seed(0)
+    network = FaceNetwork().to(memory_format=torch.channels_last)
+    network.load_state_dict(resnet18, strict=False)
+    real = labels.mesh[labels.meshed & ~labels.art]
+    network.mean_mesh, network.variations = proportions.of_real_faces(real, len(network.variations))
+    groups = [
+        {"params": [p for name, p in network.named_parameters() if (name in resnet18) == old], "lr": rate}
+        for old, rate in ((True, RATE / 2), (False, RATE))
+    ]  # fmt: skip
+    optimizer = Optimizers(
+        torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
+    )
+    saved = tensor_files.load(checkpoint) if checkpoint.exists() else {}
+    if saved:
+        network.load_state_dict(tensor_files.group(saved, "network"))
+        optimizer.restore(tensor_files.group(saved, "optimizer"))
+    # Art, hats, beards and dark skin are scarce, so they are shown more often.
+    odds = (
+        1 + 2.5 * labels.art + 2 * (labels.has("hat") | labels.has("beard") | (labels.skin > 0.6))
+    )
+    for step in range(int(saved.get("done", 0)), steps := max(1, round(length * STEPS))):
+        torch.manual_seed(seed_for(0, "face network", step))
+        chosen, grounds = odds.multinomial(BATCH, True), _grounds(pixels, labels)
+        examples = Examples(to_signed(pixels[chosen]), parts[chosen] / 255, labels.mesh[chosen])
+        photos = varied(examples, ~labels.art[chosen], grounds)
+        if step % 2:  # a picture with no face, and no parts to learn
+            examples.pictures[0] = augment.sometimes(0.3, clutter(grounds[-1:]), grounds[-1:])
+            examples.parts[0], examples.mesh[0], photos[0] = 0, torch.nan, False
+        with hardware.autocast(pixels.device):
+            reading = network(examples.pictures)
+        losses = _losses(reading, examples, labels.skin[chosen].where(photos, torch.nan))
+        values = backward(losses, f"step {step} of the face network")
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 3)
+        optimizer.step(warm_then_fall(step, steps, fall=0.7))
+        if (step + 1) % SAVE_EVERY == 0:
+            state = {"network": network.state_dict(), "optimizer": optimizer.tensors()}
+            tensor_files.save(
+                tensor_files.nest(state) | {"done": torch.tensor(step + 1)}, checkpoint
+            )
+        report(step + 1, steps, values)
+    with torch.no_grad():  # the weights would otherwise make small parts spread
+        network.parts.bias[: 4 * GLASSES] -= 0.7 * _WEIGHTS.log().repeat_interleave(4)
+    return network.eval()
+
+
+def _grounds(pixels: Tensor, labels: Labels) -> Tensor:
+    """Corners of pictures, enlarged. Synthetic faces stand before a blur, so most are from art."""
+    chosen = augment.mirror(to_signed(pixels[(1.0 + 30 * labels.art).multinomial(BATCH, True)]))
+    corners = augment.sometimes(0.5, chosen[:, :, :64, :64], chosen[:, :, -64:, :64].flip(2))
+    wide = torch.cat([corners, corners.flip(3)], 3)
+    return resize(torch.cat([wide, wide.flip(2)], 2), chosen.shape[-1])
+
+
+def _losses(reading: Reading, wanted: Examples, skin: Tensor) -> dict[str, Tensor]:
+    meshed, has_parts = wanted.mesh[:, 0, 0].isfinite(), wanted.parts[:, :, 0, 0].sum(1) > 0
+    # Without a mesh, the teacher has called the eyes and lips skin.
+    shares = (
+        wanted.parts[:, :GLASSES]
+        * _WEIGHTS[:, None, None]
+        * torch.where(meshed, 1, 0.2)[:, None, None, None]
+    )
+    glasses = F.binary_cross_entropy_with_logits(
+        reading.parts[:, GLASSES], wanted.parts[:, GLASSES]
+    )
+    gaps = reading.mesh[meshed] - wanted.mesh[meshed]
+    misses, care = gaps[..., :2].norm(dim=2), torch.ones(gaps.shape[1])
+    care[
+        [n for name, own in POINTS.items() if name.endswith(("eye", "iris", "mouth")) for n in own]
+    ] = 2
+    doubt, rated = reading.doubt[meshed], skin.isfinite()
+
+    def mean(values: Tensor) -> Tensor:
+        return values.sum() / max(1, values.numel())
+
+    return {
+        "parts": -(shares * reading.parts[:, :GLASSES].log_softmax(1)).sum(1).mean() + 2 * glasses,
+        "mesh": mean(12 * care * misses + 3 * gaps[..., 2].abs()),
+        "doubt": 0.03 * mean(misses.detach() / doubt + (doubt / 0.02).log()),
+        "face": 0.1 * mean(F.binary_cross_entropy_with_logits(reading.face, 1.0 * meshed, 1.0 * (meshed | ~has_parts), reduction="none")),
+        "skin": 1.5 * mean((reading.skin[rated] - skin[rated]).abs()),
+    }  # fmt: skip

@@ -1,0 +1,6 @@
+P = {}
+D = {}
+
+
+def p(k, v):
+    return P.get(k, v)

@@ -1,0 +1,1 @@
+"""The last stage of a drawing: rebuilding it from patches of the reference itself."""

@@ -1,0 +1,55 @@
+"""The person who is being drawn: their photo with its parts, which all styles share."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from polystyle.model.faces.mesh import SKIN
+from polystyle.model.faces.parsing import Parsed, along_edges
+from polystyle.model.pixels import resize
+from polystyle.model.strokes.maps import ramp
+from polystyle.model.strokes.search import SIDE
+
+
+class Sitter(NamedTuple):
+    maps: Tensor  # [B, 3 + parts, SIDE, SIDE] in 0..1: the photo, then the fields of `Parts`
+    mesh: Tensor  # [B, points, 2]
+    traits: Tensor  # [B, 2]: as `Parsed` has them
+
+
+class Parts(NamedTuple):
+    """Each is [B, 1, SIDE, SIDE] in 0..1."""
+
+    person: Tensor
+    flesh: Tensor  # the skin, with the features in it
+    hair: Tensor  # with the beard
+    lips: Tensor
+    teeth: Tensor
+    eyes: Tensor
+    brows: Tensor
+    glasses: Tensor
+    face: Tensor  # from the hairline to the chin
+    cover: Tensor
+
+    @property
+    def skin(self) -> Tensor:
+        return (self.flesh - self.lips - self.teeth - self.eyes - self.brows).clamp(min=0)
+
+    @property
+    def clothes(self) -> Tensor:
+        return (self.person - self.flesh - self.hair).clamp(min=0)
+
+
+def sitter_of(pictures: Tensor, parsed: Parsed) -> Sitter:
+    """Aligned pictures [B, 3, size, size] in -1..1."""
+    photo, share = (resize(pictures, SIDE) + 1) / 2, parsed.share
+    features = share("lips", "teeth", "whites", "irises", "brows")
+    broad = [1 - share("background"), share(*SKIN, "cover") + features, share("hair", "beard")]
+    fine = [
+        share("lips"), share("teeth"), share("whites", "irises"), share("brows"), share("glasses"),
+        share("face", "nose", "beard") + features, share("cover"),
+    ]  # fmt: skip
+    edged = along_edges(ramp(torch.cat(broad, 1), 0.15, 0.85), photo)
+    maps = torch.cat([photo, edged, resize(torch.cat(fine, 1), SIDE)], 1)
+    return Sitter(maps, parsed.mesh[..., :2], parsed.traits)
