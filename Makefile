@@ -27,7 +27,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks/*.py scripts/draw_gallery.py scripts/name_directions.py scripts/train_prior_bare.py
+	$(BIN)/mypy benchmarks/*.py scripts/draw_cartoons.py scripts/draw_gallery.py scripts/name_directions.py scripts/train_prior_bare.py
 	PYTHONPATH=src $(BIN)/lint-imports --no-cache
 
 format: $(INSTALLED)

@@ -19,7 +19,7 @@ mix:
   draws: 500
 finetune:
   recipe: likeness
-  steps: 84
+  steps: 72
   styles_per_update: 3
   space: s
   stn_start: identity

@@ -83,12 +83,12 @@ def _read_labels(path: Path, files: Sequence[Path], photos: int) -> Labels:
         raise UsageError("Labels go by a file's stem, so no two pictures may share one.")
     unknown = torch.full((max(mesh.MEDIAPIPE) + 1, 3), torch.nan)
     points = torch.stack([found.get(f"{stem}.mesh", unknown)[mesh.MEDIAPIPE] for stem in stems])
-    return Labels(
-        2 * points - torch.tensor([1, 1, 0]),
-        *(torch.stack([found[f"{stem}.{kind}"] for stem in stems]) for kind in ("person", "tags")),
-        torch.cat([found.get(f"{stem}.skin", unknown[0, :1]) for stem in stems]),
-        torch.arange(len(stems)) >= photos,
+    person, tags = (
+        torch.stack([found[f"{s}.{kind}"] for s in stems]) for kind in ("person", "tags")
     )
+    skin = torch.cat([found.get(f"{stem}.skin", unknown[0, :1]) for stem in stems])
+    art = torch.arange(len(stems)) >= photos
+    return Labels(2 * points - torch.tensor([1, 1, 0]), person, tags, skin, art)
 
 
 def _resnet18() -> dict[str, Tensor]:

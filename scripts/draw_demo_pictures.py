@@ -1,4 +1,4 @@
-"""Draw the bundled demo pictures: faces from the `mini` prior, three styles painted over others, and a cartoon.
+"""Draw the demo pictures: faces from the `mini` prior, three styles painted over others, and a cartoon.
 
 python scripts/draw_demo_pictures.py TRAINING_FACES src/polystyle/demo
 """

@@ -20,7 +20,7 @@ from polystyle.model.finetune.recipe import RECIPES
 from polystyle.model.pixels import to_signed
 from polystyle.speed import baseline
 from polystyle.speed.measuring import Figures, Works, apart, in_turn, peak_bytes, timed
-from polystyle.speed.setting import Setting, learn, model_of
+from polystyle.speed.setting import Setting, finished, learn, model_of
 
 STYLES, SETTLED_AFTER = 12, 20
 PHOTO = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
@@ -29,7 +29,7 @@ PHOTO = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
 def measure(setting: Setting) -> Figures:
     # Weights do not change the time of a drawing, so one step is enough.
     task, folder = setting.task(STYLES, replace(RECIPES["likeness"], steps=1)), setting.scratch
-    model_of(task, learn(task)).save(folder / "twelve", {})
+    finished(model_of(task, learn(task)), task).save(folder / "twelve", {})
     export_alone(str(folder / "twelve"), folder / "graphs", ExportSettings(float16=False))
     call = [sys.executable, "-m", "polystyle", "stylize", PHOTO, "--model=twelve", "--out=drawn"]
     cold = partial(subprocess.run, call, cwd=folder, check=True, capture_output=True)

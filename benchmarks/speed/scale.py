@@ -19,7 +19,7 @@ from polystyle.model.finetune.task import Task
 from polystyle.model.halves import Half
 from polystyle.model.stylizer import Stylizer
 from polystyle.speed.measuring import Figures, apart, in_turn, peak_bytes, seconds
-from polystyle.speed.setting import Setting, learn, model_of
+from polystyle.speed.setting import Setting, finished, learn, model_of
 
 FEWEST, JUDGED_AT_ONCE = 4, 125
 EXERCISES = (Half.LEFT, Half.RIGHT) * 2  # one face alone may happen to suit a style's start
@@ -47,6 +47,7 @@ def _train(setting: Setting, count: int) -> Figures:
     started = process_time()
     taken = seconds(lambda: styles.update(learn(task)))
     worked, peak, model = process_time() - started, peak_bytes(), model_of(task, styles)
+    model = finished(model, task)
     scored = setting.sizes.styles  # the same first styles in every model: do they fare worse?
     model.save(_folder(setting, count), {})
     return {

@@ -10,7 +10,7 @@ from PIL import ImageFilter, ImageOps
 from torch import Tensor
 
 from polystyle.components.bench.results import Sample
-from polystyle.components.support import growth, loss_networks, pictures
+from polystyle.components.support import framing, growth, loss_networks, pictures, strokes
 from polystyle.components.support.training_job import Job
 from polystyle.model import prior as priors
 from polystyle.model.faces.bundled import with_face_network
@@ -75,7 +75,8 @@ class Setting:
             "mini", task.recipe, [records.VGG16], 0, self.device, task.references, torch.empty(0)
         )
         with TemporaryDirectory(dir=self.scratch) as checkpoints:
-            return growth.train(job, _names(task), self.device, Path(checkpoints))[0]
+            model = growth.train(job, _names(task), self.device, Path(checkpoints))[0]
+        return finished(model, task) if task.recipe.detail else model
 
     def scores(self, model: Stylizer, count: int) -> dict[str, float]:
         """The means over the model's first styles."""
@@ -98,6 +99,12 @@ def learn(task: Task) -> dict[str, Tensor]:
 
 def model_of(task: Task, styles: dict[str, Tensor]) -> Stylizer:
     return Stylizer(task.prior.backbone, task.prior.card, _names(task), styles)
+
+
+def finished(model: Stylizer, task: Task) -> Stylizer:
+    """With its references' strokes."""
+    pictures = (to_pillow(one) for one in task.references.pixels)
+    return strokes.with_strokes(model, ([strokes.cut(one, framing.whole(one))] for one in pictures))
 
 
 def _names(task: Task) -> list[str]:

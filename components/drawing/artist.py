@@ -45,7 +45,7 @@ class Portrait:
             side *= 2
         self.face = batch_of(framing.cut_for(stylizer.prior, picture, frame)).to(device)
         self.side, self.enlarged, self.photo = side, side > usual, self.face
-        if side > backbone.size and (self.enlarged or options.whole):
+        if side > backbone.size and (self.enlarged or frame.side > 1.2 * backbone.size):
             self.photo = batch_of(alignment.cut_plainly(picture, frame, side)).to(device)
         if options.regions:  # each style would move the face its own way
             options = replace(options, shape=0)

@@ -56,7 +56,7 @@ def varied(examples: Examples, photos: Tensor, grounds: Tensor) -> Tensor:
 
     meshed = examples.mesh[:, 0, 0].isfinite()
     examples.change(0.5, _mirrored)
-    examples.change(0.06, _with_shut_eyes, meshed & photos)
+    examples.change(0.06, with_shut_eyes, meshed & photos)
     examples.change(0.3, _in_other_clothes, photos)
     examples.change(0.45, on_another_ground, photos)
     examples.change(0.08, _covered, meshed & photos)
@@ -81,7 +81,7 @@ def _mean_colour(pictures: Tensor, within: Tensor) -> Tensor:
     return (pictures * within).sum((2, 3), True) / (within.sum((2, 3), True) + 1e-3)
 
 
-def _with_shut_eyes(given: Examples) -> Examples:
+def with_shut_eyes(given: Examples) -> Examples:
     """Synthetic faces never blink, and MediaPipe's lids never quite close."""
     pictures, parts, mesh = given
     eyes = F.max_pool2d(given.share("whites", "irises"), 5, 1, 2)

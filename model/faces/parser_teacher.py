@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polystyle.model import hardware
 from polystyle.model.faces.mesh import PARTS, POINTS
 from polystyle.model.networks.dino import Dino
 from polystyle.model.networks.face_network import BROAD_PARTS, PARTS_SIZE, PatchHead
@@ -17,7 +16,13 @@ from polystyle.model.training import Report
 
 FITTED_ON, STEPS, BATCH = 150, 800, 2048  # pictures of each kind; the head's steps and patches
 # For each tag, the odds under which a picture lacks it, and those over which it has it.
-TAGS = {"hat": (0.5, 0.9), "beard": (0.2, 0.7), "glasses": (0.35, 0.55), "bald": (0.3, 0.9), "sculpture": (0.6, 0.92)}  # fmt: skip
+TAGS = {
+    "hat": (0.5, 0.9),
+    "beard": (0.2, 0.7),
+    "glasses": (0.35, 0.55),
+    "bald": (0.3, 0.9),
+    "sculpture": (0.6, 0.92),
+}
 UNKNOWN = -1
 
 
@@ -46,8 +51,7 @@ def describe(pixels: Tensor, dino: Dino, report: Report) -> Tensor:
     """Aligned pictures, uint8 [N, 3, size, size], to their patches' features [N, C, 32, 32]."""
     features = []
     for done, one in enumerate(pixels, 1):
-        with hardware.autocast(one.device):
-            features.append(dino(to_signed(one[None])).half())
+        features.append(dino.quickly(to_signed(one[None])).half())
         report(done, len(pixels), {})
     return torch.cat(features)
 

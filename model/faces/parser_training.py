@@ -85,6 +85,7 @@ def train_face_network(
             )
         report(step + 1, steps, values)
     with torch.no_grad():  # the weights would otherwise make small parts spread
+        assert network.parts.bias is not None
         network.parts.bias[: 4 * GLASSES] -= 0.7 * _WEIGHTS.log().repeat_interleave(4)
     return network.eval()
 
@@ -115,6 +116,8 @@ def _losses(reading: Reading, wanted: Examples, skin: Tensor) -> dict[str, Tenso
     ] = 2
     doubt, rated = reading.doubt[meshed], skin.isfinite()
 
+    known = 1.0 * (meshed | ~has_parts)  # a face that MediaPipe missed is still a face
+
     def mean(values: Tensor) -> Tensor:
         return values.sum() / max(1, values.numel())
 
@@ -122,6 +125,6 @@ def _losses(reading: Reading, wanted: Examples, skin: Tensor) -> dict[str, Tenso
         "parts": -(shares * reading.parts[:, :GLASSES].log_softmax(1)).sum(1).mean() + 2 * glasses,
         "mesh": mean(12 * care * misses + 3 * gaps[..., 2].abs()),
         "doubt": 0.03 * mean(misses.detach() / doubt + (doubt / 0.02).log()),
-        "face": 0.1 * mean(F.binary_cross_entropy_with_logits(reading.face, 1.0 * meshed, 1.0 * (meshed | ~has_parts), reduction="none")),
+        "face": 0.1 * F.binary_cross_entropy_with_logits(reading.face, 1.0 * meshed, known),
         "skin": 1.5 * mean((reading.skin[rated] - skin[rated]).abs()),
-    }  # fmt: skip
+    }

@@ -42,16 +42,16 @@ def along_edges(maps: Tensor, pictures: Tensor) -> Tensor:
 
     It is a guided filter, on each colour in turn.
     """
-    guide, total = resize(pictures, maps.shape[-1]), 0
+    guide, size = resize(pictures, maps.shape[-1]), pictures.shape[-1]
     mean, level = blur(guide, 2), blur(maps, 2)
     variance = (blur(guide * guide, 2) - mean * mean).sum(1, keepdim=True) + 0.002
+    total = resize(level, size)
     for n in range(3):
         slope = (blur(maps * guide[:, n : n + 1], 2) - level * mean[:, n : n + 1]) / variance
-        size = pictures.shape[-1]
         total = total + resize(slope, size) * (
             pictures[:, n : n + 1] - resize(mean[:, n : n + 1], size)
         )
-    return (resize(level, pictures.shape[-1]) + total).clamp(0, 1)
+    return total.clamp(0.0, 1.0)
 
 
 def outline(parsed: Parsed, pictures: Tensor) -> Tensor:

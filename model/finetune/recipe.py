@@ -100,7 +100,7 @@ RECIPES = {
     "paper": Recipe(),
     "likeness": Recipe(
         recipe="likeness",
-        steps=84,
+        steps=72,
         styles_per_update=3,
         generator_rate=0.0,
         stn_rate=2e-4,

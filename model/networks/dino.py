@@ -9,6 +9,7 @@ from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from polystyle.model import hardware
 from polystyle.model.networks.vgg import imagenet_normalize
 
 PATCH, WIDTH = 14, 384
@@ -49,6 +50,14 @@ class Dino(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         """Square pictures in -1..1 to [B, WIDTH, patches, patches]."""
         return self.tokens(pictures)[:, 1:].mT.unflatten(2, (self.patches, self.patches))
+
+    def quickly(self, pictures: Tensor) -> Tensor:
+        """As `forward`, in bfloat16 where that is fast. On a processor, fused attention then is not."""
+        slow = pictures.device.type == "cpu" and hardware.has_fast_bfloat16(pictures.device)
+        for block in self.vit.blocks:
+            block.attn.fused_attn = not slow
+        with hardware.autocast(pictures.device):
+            return self(pictures).float()
 
     def tokens(self, pictures: Tensor) -> Tensor:
         """[B, 1 + patches ** 2, WIDTH]. The first sums the picture up."""

@@ -17,11 +17,11 @@ def mended(picture: Tensor, background: Tensor) -> Tensor:
     """`picture` is [1, 3, 512, 512] in 0..1, and `background` [1, 1, 128, 128] is 1 on what may show."""
     side = background.shape[-1]
     zoom = picture.shape[-1] // side
-    seen = (background[0, 0] > 0.7).numpy()
+    seen = (background[0, 0] > 0.6).numpy()
     # If the head fills the frame, its top corners must serve.
     corners = np.zeros_like(seen)
     corners[:12, :12] = corners[:12, -12:] = True
-    inner = (_eroded(seen, by) for by in (3, 1))
+    inner = (_eroded(seen, by) for by in (2, 1))
     clear = next(
         (one for one in (x & ~_marks(picture, x) for x in inner) if one.mean() > 0.01), corners
     )
@@ -40,14 +40,13 @@ def mended(picture: Tensor, background: Tensor) -> Tensor:
     moves = torch.from_numpy(_pieces(clear)).repeat_interleave(zoom, 1).repeat_interleave(zoom, 2)
     line = torch.arange(picture.shape[-1])
     # Only the strokes are copied, onto a smooth tone, or each piece's edges would show.
-    strokes = picture - scaled(tone, picture)
+    strokes = picture - mix(scaled(tone, picture), blur(picture, 2), ramp(known.mean(), 0.14, 0.04))
     pieced = strokes[:, :, line[:, None] + zoom * moves[1], line + zoom * moves[0]]
     edges = (moves != moves.roll(1, 1)).any(0) | (moves != moves.roll(1, 2)).any(0)
     seams = (8 * blur(edges.float()[None, None], 4)).clamp(max=1)
     # Whatever stands out would be seen to repeat, and the more so the less there is to copy from.
-    usual = 4 * strokes[0, :, ::zoom, ::zoom][:, clear].abs().median() + 0.004
+    usual = 4 * strokes[0, :, ::zoom, ::zoom][:, known[0, 0] > 0].abs().median() + 0.004
     copied = usual * (pieced / usual).tanh()
-    copied = copied - ramp(known.mean(), 0.14, 0.04) * blur(copied, 2)
     copied = copied + seams * (blur(copied, 6) - blur(copied, 1.5))
     own = scaled((2 * blur(known, 1) - 1).clamp(min=0), picture)
     return mix(scaled(tone, picture) + copied, picture, own).clamp(0, 1)

@@ -20,7 +20,7 @@ SCENE_WEIGHTS = dict.fromkeys(search.TERMS, 0.0) | {
 
 
 def enlarged(painting: Painting, shares: Shares, photo: Tensor) -> Tensor:
-    """At the size of this larger `photo`, with what the reference and the photo have that is too fine for SIZE."""
+    """At the size of this larger `photo`, with what it and the reference have that SIZE lacks."""
     side = photo.shape[-1]
     drawn = F.interpolate(painting.picture, (side, side), mode="bicubic")
     features = as_shaped(_finer(luma(photo), SIZE * 3 // 4), painting.shaped)
@@ -54,9 +54,8 @@ def scene(source: Source, draft: Tensor, earlier: Tensor | None) -> tuple[Tensor
     draft = F.pad((draft + 1) / 2, (0, -width % CELL, 0, -height % CELL), "replicate")
     grey = blur(luma(draft), 0.6)
     maps = dict.fromkeys(reference.MAPS, 0 * grey) | {"person": 1 + 0 * grey}
-    contrast = (0.17 / source.palette.spreads["person"].clamp(min=0.09)).square()
     tones = {"y": 1.2, "cb": 2, "cr": 2, "shade": 0.6, "lines": 1.6}
-    weights = SCENE_WEIGHTS | {name: weight * contrast for name, weight in tones.items()}
+    weights = SCENE_WEIGHTS | {name: weight * source.contrast for name, weight in tones.items()}
     guides = guides_of(grey, maps, 0 * draft[:, :2])
     offsets = search.search(source.levels, guides, weights, earlier)
     patches = search.painted(source.reference.picture, offsets)

@@ -1,11 +1,14 @@
-"""Laying a cartoon's eyes in whole. Patches would break them up, and the sitter's own are a photo's."""
+"""Laying the reference's eyes in whole, as patches would break them up."""
 
 import torch
 from torch import Tensor
 
 from polystyle.model.faces.mesh import POINTS
+from polystyle.model.faces.parsing import yaw
+from polystyle.model.pixels import resize
 from polystyle.model.strokes.maps import (
     blur,
+    from_hue,
     hue,
     luma,
     mean_in,
@@ -15,54 +18,69 @@ from polystyle.model.strokes.maps import (
     sampled,
     scaled,
     spread_out,
-)
-from polystyle.model.strokes.P import p
+)  # fmt: skip
+from polystyle.model.strokes.pose import Pose
 from polystyle.model.strokes.reference import SIZE
-from polystyle.model.strokes.sitter import Parts
 from polystyle.model.strokes.source import Source
-from polystyle.model.strokes.tones import Plan
+from polystyle.model.strokes.tones import Colours
 
 # For each eye: its outer corner, over the lid to the inner one and back, and then its iris.
 _EYES = [[*POINTS[f"{side} eye"], POINTS[f"{side} iris"][0]] for side in ("left", "right")]
+OUTER, TOP, INNER, BOTTOM, IRIS = 0, 2, 4, 6, 8
 
 
-def laid_in(
-    drawn: Tensor,
-    photo: Tensor,
-    source: Source,
-    mesh: Tensor,
-    parts: Parts,
-    plan: Plan,
-    share: Tensor,
-) -> Tensor:
-    """They take half of the sitter's shape of eye, and their gaze and colour.
+def laid_in(drawn: Tensor, source: Source, pose: Pose, colours: Colours, share: Tensor) -> Tensor:
+    """They take most of the sitter's shape of eye, and their gaze and colour.
 
-    If either eye is shut or hidden, or behind glasses, both are left as they were drawn.
+    If either of the sitter's is shut or hidden, or behind glasses, both are left as they were drawn.
     """
-    reference = source.reference
-    own, theirs = (torch.stack([one[:, eye] for eye in _EYES], 1) for one in (mesh, reference.mesh))
-    middles = [one[:, :, :8].mean(2, keepdim=True) for one in (own, theirs)]
-    widths = [(one[:, :, :1, :1] - one[:, :, 4:5, :1]).abs() + 1e-3 for one in (own, theirs)]
-    wanted = mix(
-        own, middles[0] + (theirs - middles[1]) * widths[0] / widths[1], p("eyeshape", 0.55)
+    reference, palette, parts = source.reference, source.palette, pose.parts
+    own, theirs = (
+        torch.stack([one[:, eye] for eye in _EYES], 1) for one in (pose.mesh, reference.mesh)
     )
-    at = spread_out(wanted.flatten(1, 2), (theirs - wanted).flatten(1, 2), 0.16, 128)
+    middle, their_middle = (one[:, :, :IRIS].mean(2, keepdim=True) for one in (own, theirs))
+    like_theirs = middle + (theirs - their_middle) * _width(own) / _width(theirs)
+    lids = mix(own, like_theirs, mix(0.25, 0.55, reference.traits["caricature"]))
+    wanted = torch.cat([lids[:, :, :IRIS], own[:, :, IRIS:]], 2)
+    moves = spread_out(wanted.flatten(1, 2), (theirs - wanted).flatten(1, 2), 0.16, 128)
     maps = torch.cat([reference.picture, scaled(blur(reference.maps["eyes"], 1.5), drawn)], 1)
-    laid, around = sampled(maps, places(SIZE, drawn) + scaled(at, drawn)).split([3, 1], 1)
+    laid, around = sampled(maps, places(SIZE, drawn) + scaled(moves, drawn)).split([3, 1], 1)
 
-    left, right = ramp((own[:, :, 6:7, 1:] - own[:, :, 2:3, 1:]) / widths[0], 0.15, 0.19).split(
-        1, 1
+    # A statue's and a cartoon's eyes are much of its look, so they are always taken, and in full.
+    whole = reference.traits["sculpture"].maximum(reference.traits["caricature"])
+    spectacles = mean_in(reference.maps["barred"], reference.maps["eyes"]) * (1 - whole)
+    hidden = mean_in(parts.glasses + parts.cover + parts.hair, parts.eyes).maximum(spectacles)
+    share = share * pose.alike * _are_clear(source, theirs).maximum(whole)
+    share = ramp(share * ramp(_opening(own), 0.15, 0.19) * ramp(hidden, 0.4, 0.2), 0.3, 0.5)
+    share = share * ramp(yaw(reference.mesh), 0.32, 0.24)[:, None, None, None] * mix(0.85, 1, whole)
+
+    # The skin around them becomes the sitter's. Their whites dim with it, or they would glare.
+    skin, grey, inside = palette.means["skin"], luma(laid), ramp(around, 0.35, 0.7)
+    gain = (colours.skin.level + 0.03) / (luma(skin) + 0.03)
+    gain = mix(gain, mix(gain.clamp(max=1.0), 1, 0.45 * palette.flat), inside)
+    iris = ramp(grey / (luma(skin) + 0.01), 0.75, 0.55) * inside * colours.own * palette.colourful
+    own_iris = mean_in(pose.photo, parts.eyes.square() * (-10 * luma(pose.photo)).exp())
+    gain = gain * mix(1, (luma(own_iris) / 0.25).clamp(0.6, 1.0), iris)
+    tint = mix(hue(laid) * mix(colours.skin.hue / hue(skin), 1, inside), hue(own_iris + 0.05), iris)
+    return mix(drawn, from_hue((grey + 0.03) * gain - 0.03, tint), share * ramp(around, 0.02, 0.25))
+
+
+def _width(eyes: Tensor) -> Tensor:
+    return (eyes[:, :, OUTER, None, :1] - eyes[:, :, INNER, None, :1]).abs() + 1e-3
+
+
+def _opening(eyes: Tensor) -> Tensor:
+    """[B, 1, 1, 1]: the narrower eye's height over its width."""
+    heights = eyes[:, :, BOTTOM, None, 1:] - eyes[:, :, TOP, None, 1:]
+    return (heights / _width(eyes)).amin(1, keepdim=True)
+
+
+def _are_clear(source: Source, eyes: Tensor) -> Tensor:
+    """A reference's eyes that are shut or in shadow would be holes in another face."""
+    within = source.reference.maps["eyes"]
+    grey = resize(source.grey, within.shape[-1]) / (luma(source.palette.means["skin"]) + 0.01)
+    whites = mean_in(
+        grey, within.square() * ramp(within, 0.7, 0.9) * (6 * grey).clamp(max=9.0).exp()
     )
-    hidden = mean_in(parts.glasses + parts.cover + parts.hair, parts.eyes)
-    share = ramp(share * left * right * ramp(hidden, 0.4, 0.2), 0.3, 0.5)
-    # The reference's skin stays behind: only what differs from it is laid in.
-    skin, grey = source.palette.means["skin"], luma(laid)
-    inside = ramp(around, 0.35, 0.7)
-    unlike_skin = ramp((laid - skin).square().sum(1, keepdim=True).sqrt(), 0.12, 0.3)
-    iris = hue(mean_in(photo, parts.eyes.square() * (-12 * luma(photo)).exp()))
-    tint = mix(1, iris, ramp(grey, 0.8, 0.5))
-    coloured = (grey * (1 - 0.4 * plan.deepened) + 0.03) * mix(hue(laid), tint, plan.own) - 0.03
-    bare = (plan.skin.level + 0.03) * plan.skin.hue - 0.03
-    return mix(
-        drawn, mix(bare, coloured, unlike_skin.maximum(inside)), share * ramp(around, 0.01, 0.15)
-    )
+    lit = ramp(whites, 0.85, 1) * ramp(mean_in(grey, within**4), 0.42, 0.52)
+    return lit * ramp(_opening(eyes), 0.24, 0.3)

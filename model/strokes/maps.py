@@ -52,6 +52,10 @@ def hue(colours: Tensor) -> Tensor:
     return (colours + 0.03) / (luma(colours) + 0.03)
 
 
+def from_hue(level: Tensor, tint: Tensor) -> Tensor:
+    return (tint * (level + 0.03) - 0.03).clamp(0.0, 1.0)
+
+
 def mean_in(maps: Tensor, mask: Tensor) -> Tensor:
     """[B, C, 1, 1]. Under an empty mask it is the mean of everything."""
     mask = mask + 1e-5

@@ -16,11 +16,12 @@ from polystyle.model.networks.dino import Dino
 from polystyle.model.networks.face_network import BROAD_PARTS, PARTS_SIZE, FaceNetwork, PatchHead
 from polystyle.model.pixels import batch_of, resize, to_pillow
 from polystyle.model.strokes import backdrop, reference
-from polystyle.model.strokes.maps import blur, luma, places, ramp
+from polystyle.model.strokes.maps import blur, luma, mean_in, places, ramp
+from polystyle.model.strokes.palette import flatness
 from polystyle.model.strokes.reference import HATCHING_SIZE, MAPS, SIZE, Reference
+from polystyle.model.strokes.search import SIDE
 
 _FACE = (*SKIN, "brows", "whites", "irises", "lips", "teeth", "cover")
-DEBUG = {}
 
 
 class Cut(NamedTuple):
@@ -45,19 +46,19 @@ class Studier:
         if yaw(seen.mesh) < 0:  # all face one way, so that they can be blended
             whole, seen = ImageOps.mirror(whole), seen.mirrored()
         picture = _signed(whole)
-        features = self.dino(picture)
+        features = self.dino.quickly(picture)
         maps = self._maps(picture, seen, resize(self.head(features), PARTS_SIZE))
         inside = batch_of(whole.getchannel("A").resize((PARTS_SIZE,) * 2).convert("RGB"))[:, :1]
         maps["barred"] = maps["barred"].maximum(0.2 - 0.2 * inside)
         colours, allowed = (picture + 1) / 2, 1 - maps["barred"]
         behind = backdrop.mended(colours, (1 - maps["person"]) * allowed)
-        mean, trust = self.network.mean_mesh, seen.traits[0, 0]
-        shape = proportions.frontal(seen.mesh[0], mean)
-        strangeness = proportions.strangeness(shape, mean, self.network.variations)
-        sculpture = self.head.sculpture(features.mean((2, 3)))[0, 0]
-        DEBUG.update(strange=strangeness, sc=sculpture, shape=shape)
-        traits = torch.stack([trust, ramp(sculpture, 0.48, 0.58), ramp(strangeness, 2.1, 2.4)])
-        numbers = (seen.mesh[0, :, :2], trust * proportions.moves_towards(shape, mean), traits)
+        moves, caricature = self._proportions(colours, seen, maps["skin"])
+        sculpture = ramp(self.head.sculpture(features.mean((2, 3)))[0, 0], 0.48, 0.58)
+        numbers = (
+            seen.mesh[0, :, :2],
+            moves,
+            torch.stack([seen.traits[0, 0], sculpture, caricature]),
+        )
         return Reference(
             reference.as_jpeg(whole.convert("RGB")),
             reference.as_jpeg(to_pillow(2 * behind[0] - 1), reference.BACKDROP_BYTES),
@@ -66,18 +67,34 @@ class Studier:
             *(one.half().float() for one in (*numbers, torch.tensor(min(cut.head, 10_000.0)))),
         )
 
+    def _proportions(self, picture: Tensor, seen: Parsed, skin: Tensor) -> tuple[Tensor, Tensor]:
+        """Its moves, and 1 if it is a cartoon: with eyes of a size that no one has, or flat and odd."""
+        mean, trust = self.network.mean_mesh, seen.traits[0, 0]
+        shape = proportions.frontal(seen.mesh[0], mean)
+        moves = proportions.moves_towards(shape, mean)
+        odd = ramp(proportions.strangeness(shape, mean, self.network.variations), 1.9, 2.2)
+        flat = flatness(luma(resize(picture, SIDE)), resize(skin, SIDE).square()).squeeze()
+        cartoon = ramp(moves[POINTS["left eye"][0], 2].abs(), 0.24, 0.3).maximum(flat * odd)
+        # From the side, half of the mesh is a guess, and any face seems odd.
+        return trust * moves, trust * cartoon * ramp(yaw(seen.mesh)[0].abs(), 0.36, 0.28)
+
     def _both_ways(self, picture: Tensor) -> Parsed:
         """The mean of what it shows and of what its mirror image does. If they disagree, it is guesswork."""
         own, other = parse(self.network, picture), parse(self.network, picture.flip(3)).mirrored()
         gap = (own.mesh - other.mesh)[0, len(POINTS["oval"]) :, :2].norm(dim=1).mean()
         parts, mesh, traits = ((a + b) / 2 for a, b in zip(own, other, strict=True))
-        DEBUG.update(gap=gap, t=traits[0, 0])
         return Parsed(parts, mesh, traits * ramp(gap, 0.07, 0.035))
 
     def _maps(self, picture: Tensor, seen: Parsed, logits: Tensor) -> dict[str, Tensor]:
         """DINOv2 knows art better, and the face network has the finer edges."""
         own = torch.cat([seen.share(*(_FACE if n == "skin" else [n])) for n in BROAD_PARTS], 1)
         votes = 0.75 * logits[:, :-1].log_softmax(1).clamp(min=-8) + 0.45 * (own + 0.003).log()
+        # Bare paper looks like a drawing's skin, but skin lies on the face, above it or below it.
+        near = blur(polygon(seen.mesh[0, POINTS["oval"]], PARTS_SIZE)[None, None], 7)
+        far = (
+            ramp(near, 0.08, 0.01) * ramp(near.amax(2, keepdim=True), 0.6, 0.3) * seen.traits[0, 0]
+        )
+        votes[:, BROAD_PARTS.index("skin"), None] -= 6 * far
         found = follow_edges(votes, resize(picture, PARTS_SIZE))
         broad = dict(zip(BROAD_PARTS, found.split(1, 1), strict=True))
         trust, mesh, lips = seen.traits[0, 0], seen.mesh[0], seen.share("lips")
@@ -94,6 +111,9 @@ class Studier:
         hat_barred = ramp(broad["hair"].mean(), 0.02, 0.06)
         glasses = ramp(logits[:, -1:].sigmoid(), 0.3, 0.6)
         barred = [hat_barred * broad["hat"], glasses, seen.share("teeth"), 0.15 * broad["beard"]]
+        barred.append(
+            0.25 * _wrinkles(picture, broad["skin"] * plain * (1 - seen.share("nose", "ears")))
+        )
         return {
             "person": 1 - broad["background"],
             "skin": broad["skin"] * plain,
@@ -106,6 +126,14 @@ class Studier:
 
 def _signed(picture: Image.Image) -> Tensor:
     return batch_of(picture.convert("RGB").resize((SIZE, SIZE), Image.Resampling.LANCZOS))
+
+
+def _wrinkles(picture: Tensor, skin: Tensor) -> Tensor:
+    """Dark lines in the open skin that stand out from its usual strokes: wrinkles, cracks, make-up."""
+    grey = blur(luma(resize(picture, 2 * PARTS_SIZE)), 1)
+    lines = resize((blur(grey, 4) - grey).clamp(min=0), PARTS_SIZE)
+    bare = ramp(blur(skin, 2), 0.8, 0.95)
+    return bare * ramp(lines / (mean_in(lines, bare) + 0.004), 2.5, 4)
 
 
 def _hatching(picture: Tensor, within: Tensor) -> Tensor:

@@ -14,7 +14,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model.strokes.maps import blur, constant, luma, pixel_grid
-from polystyle.model.strokes.P import p
 
 # The maps, and how many terms of a patch each one keeps. The first three are the paint so far.
 TERMS = {
@@ -26,7 +25,7 @@ PAINT_TERMS = sum(TERMS[name] for name in PAINT)
 SIDE = 256  # of the reference's guides; the paint is twice as fine
 # Each level's reduction from there, its cells' stride, and its passes over all patches and over a few.
 LEVELS = ((8, 1, 2, 0), (4, 2, 1, 2), (2, 2, 0, 3), (1, 2, 0, 2))
-CROWDING = 3e-3  # without a price on a patch's use, flat patches win everywhere
+CROWDING = 6e-3  # without a price on a patch's use, flat patches win everywhere
 # A cell tries the offsets of these neighbours (y, x), and its own with these changes and random jumps.
 NEIGHBOURS = ((0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (0, 2), (2, 0), (0, -2), (-2, 0))
 NUDGES, JUMPS = ((0, 1), (1, 0), (0, -1), (-1, 0)), (2, 5, 12)
@@ -158,9 +157,7 @@ def _best_anywhere(level: Level, wanted: Tensor, weights: Tensor, choose: Choose
     # How many cells would take each patch, or one beside it.
     near = ((F.embedding(choose(costs), places)[..., None] - line).abs() < 1.5).float()
     crowding = (near[:, :, 1].mT @ near[:, :, 0] * (side**2 / 9 / costs.shape[1])).clamp(max=12.0)
-    return F.embedding(
-        choose(costs.add_(p("crowd", CROWDING) * crowding.flatten(1)[:, None])), places
-    ).mT
+    return F.embedding(choose(costs.add_(CROWDING * crowding.flatten(1)[:, None])), places).mT
 
 
 def _nearby(offsets: Tensor, turn: int, stride: int) -> Tensor:
@@ -191,9 +188,7 @@ def _best_of(
 ) -> Tensor:
     tries = tries.clamp(0.0, level.paint.shape[-1] - 1.0)
     # A neighbour's offset continues its stroke, so a new one must be clearly better.
-    dearer = np.where(np.arange(tries.shape[1]) < len(NEIGHBOURS), 1, 1 + p("stick", 0.1)).astype(
-        np.float32
-    )
+    dearer = np.where(np.arange(tries.shape[1]) < len(NEIGHBOURS), 1, 1 + 0.3).astype(np.float32)
     costs = _costs(level, wanted, weights, tries).mT * constant(dearer, tries)
     best = choose(costs + constant(_TIE_BREAKS[: len(dearer)], costs))
     return tries.gather(1, best[:, None, None].expand(-1, 1, 2, -1))[:, 0]
@@ -220,6 +215,6 @@ def painted(source: Tensor, offsets: Tensor) -> Tensor:
     zoom = source.shape[-1] // SIDE
     layers = _covering(source, offsets * zoom, 2 * zoom)
     phase = (pixel_grid(layers.shape[2], layers.shape[3]) + zoom + 0.5) / (2 * zoom) % 1
-    right, down = (p("crisp", 1.5) * (phase - 0.5) + 0.5).clip(0, 1)
+    right, down = (1.2 * (phase - 0.5) + 0.5).clip(0, 1)
     shares = np.stack([y * x for y in (1 - down, down) for x in (1 - right, right)])
     return (layers * constant(shares[..., None], layers)).sum(1).permute(0, 3, 1, 2).contiguous()

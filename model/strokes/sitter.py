@@ -34,11 +34,16 @@ class Parts(NamedTuple):
 
     @property
     def skin(self) -> Tensor:
-        return (self.flesh - self.lips - self.teeth - self.eyes - self.brows).clamp(min=0)
+        return (self.flesh - self.lips - self.teeth - self.eyes - self.brows).clamp(min=0.0)
+
+    @property
+    def main_skin(self) -> Tensor:
+        """With the face counting for most, as the neck is often in shadow."""
+        return self.skin * (0.3 + self.face)
 
     @property
     def clothes(self) -> Tensor:
-        return (self.person - self.flesh - self.hair).clamp(min=0)
+        return (self.person - self.flesh - self.hair).clamp(min=0.0)
 
 
 def sitter_of(pictures: Tensor, parsed: Parsed) -> Sitter:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 from torch import Tensor
 
 from polystyle.model.strokes.maps import blur, blur_within, hue, luma, mean_in, mix, ramp, spread_in
-from polystyle.model.strokes.P import p
-from polystyle.model.strokes.sitter import Parts
-from polystyle.model.strokes.source import Source
+from polystyle.model.strokes.palette import Palette
+from polystyle.model.strokes.pose import Pose
 
-DEEP_SKIN = (1.36, 0.9, 0.6)  # its hue. A photo's own is partly its white balance
+# Their hues. A photo's own is partly its white balance.
+LIGHT_SKIN, DEEP_SKIN = (1.15, 0.96, 0.82), (1.36, 0.9, 0.6)
+# The share of its luma that the deepest skin loses: in one colour, and in many.
+DEEPENING = (0.28, 0.42)
 
 
 class Colour(NamedTuple):
@@ -17,110 +19,114 @@ class Colour(NamedTuple):
     hue: Tensor  # [B, 3, 1, 1]
 
 
-class Plan(NamedTuple):
+class Colours(NamedTuple):
+    """Single values are [B, 1, 1, 1]."""
+
     skin: Colour
     hair: Colour
     lips: Tensor  # their hue
-    own: Tensor  # [B, 1, 1, 1]: how far those are the sitter's own
-    deepened: Tensor  # [B, 1, 1, 1]: the luma that the skin has lost to the sitter's depth
-    sought: (
-        Tensor  # [B, 1, SIDE, SIDE]: the luma that patches are chosen by, in the reference's levels
+    black: Tensor  # the range of luma
+    white: Tensor
+    own: Tensor  # how far they are the sitter's own
+    depth: Tensor  # how much of the sitter's depth of skin shows
+    deepened: Tensor  # the luma that the skin has lost by it
+
+
+class Plan(NamedTuple):
+    """Luma [B, 1, SIDE, SIDE]."""
+
+    sought: Tensor  # in the reference's levels, for choosing patches by
+    final: Tensor  # in the drawing's
+
+
+def colours_for(palette: Palette, pose: Pose, own: Tensor, painted: Tensor) -> Colours:
+    """`own` is 0 for the reference's colours and 1 for the sitter's. Stone or metal is not `painted`."""
+    means, colourful, photo = palette.means, palette.colourful, pose.photo
+    own, depth = own * painted, own * painted * pose.depth
+    own_skin, own_hair, own_lips = (
+        mean_in(photo, part.square())
+        for part in (pose.parts.main_skin, pose.parts.hair, pose.parts.lips)
     )
-    final: Tensor  # the same, in the drawing's
-
-
-def plan(
-    source: Source, photo: Tensor, parts: Parts, draft: Tensor, *,
-    depth: Tensor, own: Tensor, lighting: Tensor, lit: Tensor, drafted: Tensor,
-) -> Plan:  # fmt: skip
-    """`own` is 0 for the reference's colours and 1 for the sitter's `depth` of skin and their hair.
-
-    `lighting` is the reference's luma laid on the sitter, which counts where it is `lit`. The generator's
-    `draft` gives the share `drafted` of the lines.
-    """
-    palette, grey = source.palette, luma(photo)
-    means, colourful, painted = (
-        palette.means,
-        palette.colourful,
-        1 - source.reference.traits["sculpture"],
-    )
-    masks = {"skin": parts.skin * (0.3 + parts.face), "hair": parts.hair, "clothes": parts.clothes}
-    masks = {name: one * one for name, one in masks.items()}
-    theirs = {name: mean_in(photo, one) for name, one in masks.items()}
-    usual = {name: luma(means[name]) for name in masks}
-    gains = {
-        name: (palette.spreads[name].clamp(min=0.04) / spread_in(grey, one)).clamp(0.3, 1.8)
-        for name, one in masks.items()
-    }
-
-    # Stone and metal have one colour for everyone. A dark painting lightens for a light sitter.
-    own, depth = own * painted, own * painted * depth
-    light = usual["skin"] + p("lift", 0.7) * own * (0.72 - usual["skin"]).clamp(min=0)
-    deepened = light * depth * mix(p("mono", 0.28), p("deep", 0.43), colourful)
-    deep = mix(hue(theirs["skin"]), photo.new_tensor(DEEP_SKIN)[:, None, None], 0.6)
+    # A dark painting lightens for a light sitter, and every painting darkens for a dark one.
+    usual = luma(means["skin"])
+    light = usual + 0.7 * own * (0.72 - usual).clamp(min=0.0)
+    deepened = light * depth * mix(*DEEPENING, colourful)
+    pale, deep = (photo.new_tensor(one)[:, None, None] for one in (LIGHT_SKIN, DEEP_SKIN))
+    pale = mix(hue(means["skin"]), pale, colourful * (1 - usual / (light + 1e-3)).clamp(min=0.0))
     skin = Colour(
-        light - deepened, mix(hue(means["skin"]), deep, p("shue", 0.8) * colourful * depth)
+        light - deepened, mix(pale, mix(hue(own_skin), deep, 0.6), 0.8 * colourful * depth)
     )
-    white = luma(palette.lightest).maximum(light)
+
     black = mix(
         palette.darkest, palette.darkest.clamp(max=0.06), painted * mix(0.2, 0.9, colourful)
     )
-    fair = mix(black, white, (luma(theirs["hair"]) / 0.8).clamp(0.1, 0.9))
-    hair = Colour(
-        mix(usual["hair"], fair, p("hairown", 0.9) * own),
-        mix(hue(means["hair"]), hue(theirs["hair"]), p("hairhue", 0.85) * own * colourful),
-    )
-    # A pale mouth in a deep face would be a caricature, so lips are always reckoned from the skin.
-    painted_lips, own_lips = (
-        hue(means["lips"]) / hue(means["skin"]),
-        hue(mean_in(photo, parts.lips**2)) / hue(theirs["skin"]),
-    )
-    lips = skin.hue * mix(
-        own_lips, painted_lips, 0.5 * (1 - depth) * ramp(painted_lips[:, :1], 1, 1.05)
+    black = black * (1 - 0.2 * palette.on_paper)  # thin lines look lighter than they are
+    white, usual = palette.lightest.maximum(light), luma(means["hair"])
+    level = mix(black, white, (luma(own_hair) / 0.8).clamp(0.1, 0.9))
+    level = mix(usual, level, 0.8 * own * (1 - 0.3 * palette.on_paper))
+    # Dark hair's hue says little of how the artist would paint fair hair.
+    tint = mix(hue(means["hair"]), palette.hue_at(level), ramp(level - usual, 0.05, 0.3))
+    hair = Colour(level, mix(tint, hue(own_hair), 0.7 * own * colourful))
+
+    # A pale mouth in a deep face would be a caricature, so lips are reckoned from the skin.
+    theirs, ours = hue(means["lips"]) / hue(means["skin"]), hue(own_lips) / hue(own_skin)
+    redder = mix(ours, theirs, 0.5 * (1 - depth) * ramp(theirs[:, :1], 1, 1.05))
+    return Colours(
+        skin, hair, skin.hue * mix(redder, 1, 0.3 * depth), black, white, own, depth, deepened
     )
 
-    # Whatever the skin's contrast, pupils, lashes and frames reach the reference's darkest.
-    middle = luma(theirs["skin"]) + 1e-3
-    pupils = mean_in(grey, (parts.eyes + 0.02 * parts.brows) * (-10 * grey / middle).exp()).minimum(
-        0.5 * middle
-    )
-    darkness = ((middle - grey) / (middle - pupils)).clamp(0.0, 1.1).square()
-    darkness = darkness * mix(0.3, 1, painted) * (1 - 0.6 * parts.skin * (1 - parts.glasses))
-    relit = blur(lit * (lighting - usual["skin"] - gains["skin"] * (grey - middle)), 8) / (
-        blur(lit, 8) + 0.2
-    )
+
+def plan(palette: Palette, pose: Pose, colours: Colours, painted: Tensor, drafted: Tensor) -> Plan:
+    """The photo's light and shade at the reference's contrast, with a share of the draft's lines."""
+    grey, parts = luma(pose.photo), pose.parts
+    masks = {"skin": parts.main_skin**2, "hair": parts.hair**2, "clothes": parts.clothes**2}
+    middles = {name: mean_in(grey, mask) + 1e-3 for name, mask in masks.items()}
+    usual = {name: luma(palette.means[name]) for name in masks}
+    gains = {
+        name: (palette.spreads[name].clamp(min=0.04) / spread_in(grey, mask)).clamp(0.3, 1.8)
+        for name, mask in masks.items()
+    }
+    shading = {name: grey - middle for name, middle in middles.items()}
+
+    # Whatever the skin's contrast, pupils, lashes and frames reach the darkest, and teeth are light.
+    pupils = mean_in(grey, (parts.eyes + 0.02 * parts.brows) * (-10 * grey / middles["skin"]).exp())
+    span = middles["skin"] - pupils.minimum(0.5 * middles["skin"])
+    softer = mix(0.3, 1, painted) * (1 - 0.6 * (parts.skin + parts.lips) * (1 - parts.glasses))
+    darkness = softer * (-shading["skin"] / span).clamp(0.0, 1.1).square()
     enamel = parts.teeth * ramp(
-        grey / (mean_in(grey, parts.teeth.square() * grey.square()) + 1e-3), 0.5, 0.95
+        grey / (mean_in(grey, (parts.teeth * grey).square()) + 1e-3), 0.5, 0.95
     )
-    drafted = drafted * (1 - 0.6 * blur(parts.teeth, 1))
+    # The reference's broad light comes over where the two faces match.
+    unlit = pose.lighting - usual["skin"] - gains["skin"] * shading["skin"]
+    relit = blur(pose.skin_on_skin * unlit, 8) / (blur(pose.skin_on_skin, 8) + 0.2)
+    relit = 1 + 0.9 * relit / (usual["skin"] + 0.01)
     clothes, around = parts.clothes, parts.person + 0.01
-    drafted_lines = luma(draft) - blur_within(luma(draft), around, 6)
-    dressed = usual["clothes"] + gains["clothes"] * (grey - luma(theirs["clothes"]))
+    dressed = clothes * (usual["clothes"] + gains["clothes"] * shading["clothes"])
+    # The generator smears teeth, and in a painting it loses strands of hair.
+    weak = 0.6 * blur(parts.teeth, 1) + 0.4 * parts.hair * palette.colourful * (1 - palette.flat)
+    drafted, draft = drafted * (1 - weak), luma(pose.draft)
+    lines = draft - blur_within(draft, around, 6)
 
-    def levels(
-        skin_level: Tensor, skin_gain: Tensor, hair_level: Tensor, hair_gain: Tensor
-    ) -> Tensor:
-        short = (skin_level - skin_gain * (middle - pupils) - black).clamp(min=0)
-        flesh = (
-            skin_level * (1 + p("relit", 0.7) * relit / (usual["skin"] + 0.01))
-            + skin_gain * (grey - middle)
-            - darkness * short
-        )
-        bright = mix(white, skin_level, 0.4) - flesh
-        flesh = flesh + p("teeth", 0.8) * enamel * bright.clamp(min=0.0)
-        locks = hair_level + hair_gain * (grey - luma(theirs["hair"]))
-        total = parts.flesh * flesh + (parts.hair + 1e-3) * locks + clothes * dressed
-        total = (
-            (total / (parts.flesh + parts.hair + clothes + 1e-3))
-            .maximum(black - 0.02)
-            .minimum(white + 0.04)
-        )
-        return total + drafted * (drafted_lines - total + blur_within(total, around, 6))
+    def levels(skin: Tensor, skin_gain: Tensor, hair: Tensor, hair_gain: Tensor) -> Tensor:
+        flesh = skin * relit + skin_gain * shading["skin"]
+        flesh = flesh - darkness * (skin - skin_gain * span - colours.black).clamp(min=0.0)
+        pale_lips = (mean_in(flesh, parts.lips.square()) - 0.85 * skin).clamp(min=0.0)
+        flesh = flesh - parts.lips * colours.depth * pale_lips
+        flesh = flesh + 0.8 * enamel * (mix(colours.white, skin, 0.4) - flesh).clamp(min=0.0)
+        total = parts.flesh * flesh + (parts.hair + 1e-3) * (hair + hair_gain * shading["hair"])
+        total = (total + dressed) / (parts.flesh + parts.hair + clothes + 1e-3)
+        total = total.maximum(colours.black - 0.02).minimum(colours.white + 0.04)
+        return total + drafted * (lines - total + blur_within(total, around, 6))
 
+    # On paper, deep skin is sought among the reference's shaded patches.
+    shaded = usual["skin"] - 0.6 * palette.on_paper * colours.deepened
+    sought = levels(
+        shaded, gains["skin"], mix(usual["hair"], colours.hair.level, 0.3), gains["hair"]
+    )
     # Deep skin is modelled by its highlights, so it keeps the photo's contrast.
-    sheen = mix(gains["skin"], gains["skin"].clamp(min=0.9), depth * mix(0.5, 1, colourful))
-    return Plan(
-        skin, hair, lips, own, deepened,
-        levels(usual["skin"] - p("denser", 0.8) * palette.on_paper * deepened, gains["skin"], mix(usual["hair"], hair.level, 0.3), gains["hair"]),
-        levels(skin.level, sheen, hair.level, gains["hair"].clamp(min=p("hgain", 0.6))),
-    )  # fmt: skip
+    sheen = mix(
+        gains["skin"], gains["skin"].clamp(min=0.9), colours.depth * mix(0.5, 1, palette.colourful)
+    )
+    lightened = (colours.skin.level + colours.deepened) / (usual["skin"] + 0.01)
+    sheen, strands = sheen * lightened.clamp(1.0, 1.5), gains["hair"].clamp(min=0.6)
+    return Plan(sought, levels(colours.skin.level, sheen, colours.hair.level, strands))

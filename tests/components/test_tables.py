@@ -35,8 +35,11 @@ class Gap(Metric):
     def protocols(self):
         return {"gap": "From the photo."}
 
-    def measure(self, drawn, aim):
-        return {"gap": (drawn.float() - self.faces).abs().mean((1, 2, 3)).tolist()}
+    def describe(self, pixels):
+        return [*pixels.float()]
+
+    def compare(self, found, aim):
+        return {"gap": (torch.stack(found) - self.faces).abs().mean((1, 2, 3)).tolist()}
 
 
 def test_new_losses_are_trained_on_and_logged(references, monkeypatch):

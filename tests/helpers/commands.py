@@ -67,6 +67,13 @@ def gap(one, other):
     return np.abs(np.asarray(one, float) - np.asarray(other)).mean()
 
 
+def assert_same_drawing(pixels, picture):
+    """A graph's [3, H, W] in -1..1. A near-tie may have moved a few patches: the export checks those."""
+    misses = np.abs((pixels.transpose(1, 2, 0) + 1) * 127.5 - np.asarray(picture))
+    assert np.quantile(misses, 0.9) < 1
+    assert misses.mean() < 1
+
+
 def nearest_reference(pixels):
     """Which of the demo's styles has this drawing's colours."""
 

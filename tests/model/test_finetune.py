@@ -119,12 +119,12 @@ def test_a_style_that_joins_later_learns_with_the_generator_frozen(references, r
     torch.testing.assert_close(elders.state_dict(), before, rtol=0, atol=0)
 
 
-def test_a_prior_for_commercial_use_is_not_given_the_non_commercial_figure_network():
+def test_a_prior_for_commercial_use_is_not_given_the_non_commercial_face_network():
     mini = prior.load("mini")
     own = replace(mini, card=replace(mini.card, licences=(records.Licence("own", "ours", True),)))
-    assert with_face_network(own).backbone.figure is None
-    assert with_face_network(mini).backbone.figure is not None
-    assert "figure" in {one.subject for one in with_face_network(mini).card.licences}
+    assert with_face_network(own).backbone.face is None
+    assert with_face_network(mini).backbone.face is not None
+    assert "face" in {one.subject for one in with_face_network(mini).card.licences}
 
 
 def test_probes_find_the_one_direction_in_which_two_sets_differ():

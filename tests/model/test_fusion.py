@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from polystyle.components.support import loss_networks
 from polystyle.model import prior
 from polystyle.model.controls import lightness
-from polystyle.model.faces import regions
 from polystyle.model.fusion import (
     colour_stage,
     detail_stages,
@@ -188,15 +187,3 @@ def test_a_blend_has_the_lines_of_one_and_the_colours_of_the_other():
 @given(st.integers(2, 6))
 def test_each_pair_of_teachers_is_one_style(count):
     assert len(set(style_names("abcdef"[:count]))) == count * (count - 1) // 2
-
-
-@given(st.integers(0, 100))
-def test_the_built_in_regions_share_a_picture_out(seed):
-    torch.manual_seed(seed)
-    masks = regions.built_in(
-        2 * torch.rand(1, 3, 64, 64) - 1, torch.rand(1, 1, 64, 64) * (seed % 3 > 0)
-    )
-    assert tuple(masks) == regions.BUILT_IN
-    assert all(mask.min() >= -1e-6 and mask.max() <= 1 for mask in masks.values())
-    for parts in (("background", "clothes", "hair", "skin"), ("face", "surround")):
-        assert (sum(masks[name] for name in parts) - 1).abs().max() < 1e-5

@@ -46,7 +46,7 @@ def test_the_contextual_loss_ignores_where_features_are():
 def test_likeness_ranks_the_person_in_another_medium_above_a_strangers_photo(shared):
     faces = to_signed(read_stack(sorted((shared / "data" / "real-faces").iterdir())[:12]))
     pencil = (1 + 10 * (grey(faces) - soften(grey(faces), 6))).clamp(-1, 1)
-    embed = SelfSimilarity(fetch.fetch(records.DINOV2))
+    embed = SelfSimilarity(fetch.fetch(records.DINOV2), torch.device("cpu"))
     photos, drawings = embed(faces), embed(pencil)
     torch.testing.assert_close(F.normalize(photos), photos)
     assert (drawings @ photos.T).argmax(1).tolist() == list(range(12))

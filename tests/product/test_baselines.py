@@ -20,7 +20,7 @@ def chosen(method, preset=None, *assignments):
 @pytest.mark.parametrize(
     ("method", "preset", "wanted"),
     [
-        ("multistyle", None, ("likeness", 84, "m1", "encoder")),
+        ("multistyle", None, ("likeness", 72, "m1", "encoder")),
         ("multistyle", "paper", ("paper", 500, "m1", "encoder")),
         ("jojogan", None, ("jojogan", 300, "jojogan", "encoder")),
         ("jojogan", "paper", ("jojogan-paper", 500, "m1", "encoder")),

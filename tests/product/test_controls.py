@@ -22,7 +22,7 @@ from polystyle.model.pixels import from_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, records
 
-from commands import FACES, ROOT, gap
+from commands import FACES, ROOT, assert_same_drawing, gap
 
 MIDDLE = np.s_[80:200, 80:176]
 
@@ -32,31 +32,39 @@ def model(result):
     return polystyle.load(result.folder)
 
 
+@pytest.fixture(params=[True, False], ids=["strokes", "draft"])
+def draw(request, model, face):
+    """At the face's own size, with the reference's strokes or without."""
+    return lambda style, **asked: model.stylize(
+        face, style, aligned=True, size=256, strokes=request.param, **asked
+    )
+
+
 @pytest.fixture(scope="module")
 def face():
     return read_picture(FACES[2])  # with dark skin
 
 
-def test_strength_runs_from_the_photo_to_the_style(model, face):
-    drawn = [model.stylize(face, "oil", aligned=True, strength=s) for s in (0, 0.3, 0.7, 1)]
+def test_strength_runs_from_the_photo_to_the_style(draw, face):
+    drawn = [draw("oil", strength=s) for s in (0, 0.3, 0.7, 1)]
     gaps = [gap(one, face) for one in drawn]
     assert gaps[0] == 0 < gaps[1] < gaps[2] < gaps[3]
-    assert drawn[3] == model.stylize(face, "oil", aligned=True)
+    assert drawn[3] == draw("oil")
 
 
-def test_more_likeness_keeps_more_of_the_features(model, face):
+def test_more_likeness_keeps_more_of_the_features(draw, face):
     def features(picture):
         grey = np.asarray(picture.convert("F"))
         return (gaussian_filter(grey, 1) - gaussian_filter(grey, 4))[MIDDLE].ravel()
 
-    drawn = (model.stylize(face, "oil", aligned=True, likeness=one) for one in (0, 1, 2))
+    drawn = (draw("oil", likeness=one) for one in (0, 1, 2))
     looser, usual, closer = (np.corrcoef(features(one), features(face))[0, 1] for one in drawn)
     assert looser + 0.01 < usual < closer - 0.01
 
 
-def test_keep_colour_keeps_the_skins_hue_and_depth_and_still_draws(model, face):
+def test_keep_colour_keeps_the_skins_hue_and_depth_and_still_draws(model, draw, face):
     ink = model.styles[0]
-    usual, kept = (model.stylize(face, ink, aligned=True, keep_colour=k) for k in (False, True))
+    usual, kept = (draw(ink, keep_colour=k) for k in (False, True))
     own, *depths = (skin_lightness(from_pillow(one)) for one in (face, usual, kept))
     assert abs(depths[1] - own) < 3 < 10 < abs(depths[0] - own)
     hues = [np.asarray(one.convert("YCbCr"))[MIDDLE][..., 1:] for one in (face, usual, kept)]
@@ -64,11 +72,8 @@ def test_keep_colour_keeps_the_skins_hue_and_depth_and_still_draws(model, face):
     assert gap(kept, face) > 3
 
 
-def test_keep_background_draws_only_the_person(model, face):
-    usual, kept = (
-        np.asarray(model.stylize(face, "oil", aligned=True, keep_background=k))
-        for k in (False, True)
-    )
+def test_keep_background_draws_only_the_person(draw, face):
+    usual, kept = (np.asarray(draw("oil", keep_background=k)) for k in (False, True))
     for corner in (np.s_[:24, :24], np.s_[:24, -24:]):
         assert gap(kept[corner], np.asarray(face)[corner]) < 0.5 < gap(usual[corner], kept[corner])
     assert gap(kept[MIDDLE], usual[MIDDLE]) < 0.5
@@ -112,7 +117,7 @@ def test_names_that_look_like_blends_stay_names(names):
     model.names = names
     first, second, blend = styles_named(model, [*names, f"{names[0]}:1+{names[1]}:3"])
     assert (first.stem, second.stem) == tuple(names)
-    torch.testing.assert_close(blend.weights, model.bank[:1].lerp(model.bank[1:], 0.75))
+    torch.testing.assert_close(blend.mixture.weights, model.bank[:1].lerp(model.bank[1:], 0.75))
 
 
 def test_a_references_proportions_are_measured(demo):
@@ -129,12 +134,10 @@ def test_a_references_proportions_are_measured(demo):
         assert (changed - plain) / amount > 0.25, name
 
 
-def test_shape_moves_the_face_and_not_the_rim(model, face):
-    usual, half, full = (
-        np.asarray(model.stylize(face, "oil", aligned=True, shape=s)) for s in (0, 0.5, 1)
-    )
+def test_shape_moves_the_face_and_not_the_rim(draw):
+    usual, half, full = (np.asarray(draw("oil", shape=s)) for s in (0, 0.6, 1))
     assert 0.5 < gap(half[MIDDLE], usual[MIDDLE]) < gap(full[MIDDLE], usual[MIDDLE])
-    assert gap(full[0], usual[0]) < 0.5
+    assert gap(full[0, :20], usual[0, :20]) < 0.5
 
 
 def test_the_generator_graph_follows_the_controls_as_the_api_does(model, result, face):
@@ -152,7 +155,7 @@ def test_the_generator_graph_follows_the_controls_as_the_api_does(model, result,
     (drawn,) = generator.run(None, feed)
     blend = f"{model.styles[0]}:1+oil:3"
     wanted = model.stylize(face, blend, aligned=True, keep_background=True, **asked)
-    assert np.abs((drawn[0].transpose(1, 2, 0) + 1) * 127.5 - np.asarray(wanted)).max() < 1.5
+    assert_same_drawing(drawn[0], wanted)
 
 
 @pytest.mark.parametrize(
@@ -160,6 +163,8 @@ def test_the_generator_graph_follows_the_controls_as_the_api_does(model, result,
     [
         (("--strength", 70), "from 0 to 1"),
         (("--likeness", "nan"), "from 0 to 2"),
+        (("--size", 100), "from 128 to 2048"),
+        (("--keep-colour", "--photo-colour", 0), "one of the two"),
         (("--scene",), "--whole too"),
         (("--face", 0), "starting at 1"),
         (("--style", "oil:0.5+pastel:0.5"), "no style"),

@@ -50,7 +50,7 @@ def test_smile_widens_the_mouth_and_pose_moves_the_nose(model, shared):
     def measure(**edit):
         found = []
         for face in FACES[:5]:
-            drawn = np.asarray(loaded.stylize(face, "oil", aligned=True, edit=edit))
+            drawn = np.asarray(loaded.stylize(face, "oil", aligned=True, edit=edit, size=256))
             left, right, nose, *mouth = finder.detect(drawn[..., ::-1].copy())[1][0, 4:14:2]
             found.append((mouth[1] - mouth[0], nose - (left + right) / 2))
         return np.array(found)
@@ -120,7 +120,9 @@ def test_a_direction_is_fitted_from_examples_and_shows_with_the_detail_path(cli,
     assert drawn_by(tmp_path / "more") == drawn_by(result.folder)
     grown = polystyle.load(tmp_path / "more")
     less, more = (
-        np.asarray(grown.stylize(FACES[0], "oil", aligned=True, edit={"dark cap": n}), float)
+        np.asarray(
+            grown.stylize(FACES[0], "oil", aligned=True, edit={"dark cap": n}, size=256), float
+        )
         for n in (-1, 1)
     )
     assert (less - more)[30:75].mean() > 15 + (less - more)[120:].mean()

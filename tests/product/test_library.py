@@ -34,10 +34,11 @@ def test_adding_and_removing_leave_the_other_styles_bit_for_bit(cli, result, dem
     after = drawn_by(grown)
     assert nearest_reference(after.pop("soft chalk")) == "chalk"
     assert after == before
-    for name in ("generator", "encoder", "detail"):
+    for name in ("generator", "encoder", "detail", "face"):
         file = f"{name}.safetensors"
         assert (grown / file).read_bytes() == (result.folder / "model" / file).read_bytes()
     assert (grown / "styles.safetensors").stat().st_size < 3 * 200_000
+    assert (grown / "references.safetensors").stat().st_size < 3 * 400_000
 
     assert (
         cli("styles", "remove", next(iter(before)).upper(), "--model", grown, "--out", smaller)[0]
@@ -173,3 +174,15 @@ def test_check_shows_each_reference_and_names_what_is_wrong(cli, photo, tmp_path
     crop, inversion = (sheet[44 + 260 * row :][:256, 524:780] for row in (1, 2))
     wanted = np.asarray(polystyle.align(styles / "oil.jpg", finder="builtin"))
     assert np.abs(crop - wanted).max() == 0 < np.abs(inversion - wanted).mean() < 12
+    previews = [sheet[44 + 260 * row :][:256, 524:780] for row in (3, 4, 5)]
+    assert {nearest_reference(np.uint8(one).tobytes()) for one in previews} == {"oil"}
+    assert min(np.abs(previews[n] - previews[n - 1]).mean() for n in range(3)) > 10
+
+
+def test_check_names_a_reference_that_is_too_small_or_cannot_be_meshed(cli, tmp_path):
+    styles = copy_styles(tmp_path / "styles", "oil")
+    Image.effect_mandelbrot((1500, 1500), (-2, -1, 1, 1), 40).save(styles / "abstract.png")
+    status, said = cli("check", styles, "--aligned", "--size", 1024, "--out", tmp_path / "out")
+    said = " ".join(said.split())
+    assert (status, "abstract.png: its face cannot be meshed" in said) == (0, True)
+    assert "oil.jpg: its head is only 512 px across, so at --size 1024" in said

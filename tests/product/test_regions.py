@@ -60,6 +60,21 @@ def test_each_region_takes_its_style_in_whatever_order_they_come(cli, folder, pl
     assert (file.name, found) == ("regions.png", ["none", "one", "two", "three"])
 
 
+@pytest.mark.parametrize(
+    ("region", "place"),
+    [("nose", (124, 140, 132, 148)), ("glasses", EYE), ("neck", (120, 244, 136, 250))],
+)
+def test_every_region_is_built_in(model, region, place):
+    face = FACES[3 if region == "glasses" else 0]
+    drawn, photo = model.stylize(face, aligned=True, regions={region: "one"}), Image.open(face)
+    assert (
+        gap(drawn.crop(place), photo.crop(place))
+        > 10
+        > 0.5
+        > gap(drawn.crop(CROWN), photo.crop(CROWN))
+    )
+
+
 def test_the_rest_is_the_style_that_is_asked_for(model, plain):
     drawn = model.stylize_all(FACES[0], aligned=True, regions={"face": "none"})
     assert [shows(one, CORNER, plain) for one in drawn.values()] == model.styles
@@ -102,7 +117,6 @@ def test_a_mask_lies_on_the_whole_picture(model, photo, tmp_path):
     ("flags", "cause"),
     [
         (["--region=tail=one"], "no region 'tail'"),
-        (["--region=hat=one"], "needs the face parser"),
         (["--region=hair=four"], "no style 'four'"),
         (["--region=hair"], "REGION=STYLE"),
         (["--region=lost.png=one"], "The mask lost.png"),
@@ -122,9 +136,9 @@ def test_a_wrong_call_is_refused_by_name(cli, folder, tmp_path, flags, cause):
 
 def test_the_parsers_regions_share_a_picture_out(stand_in):
     with torch.no_grad():
-        masks = regions.parsed(
-            published.read_bisenet(stand_in("bisenet")), to_signed(read_stack(FACES[:1]))
-        )
+        parser, face = published.read_bisenet(stand_in("bisenet")), to_signed(read_stack(FACES[:1]))
+        names = ("face", "surround", "person", "background", "lips", "mouth")
+        masks = {name: regions.by_bisenet(parser, face, name) for name in names}
     for parts in (("face", "surround"), ("person", "background")):
         torch.testing.assert_close(sum(masks[name] for name in parts), torch.ones(1, 1, 256, 256))
     assert (masks["lips"] <= masks["mouth"] + 1e-6).all()

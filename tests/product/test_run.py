@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from mlflow import MlflowClient
@@ -19,7 +20,10 @@ from polystyle.components.support import parity
 from polystyle.components.support.pictures import read_stack
 from polystyle.components.support.settings import resolve
 from polystyle.model.pixels import to_signed
+from polystyle.model.strokes import search
 from polystyle.model.stylizer import Stylizer
+
+from commands import assert_same_drawing
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +45,33 @@ def test_the_folder_holds_what_is_promised(result):
 
 def test_every_style_has_every_score_under_its_protocols_name(result, names):
     metrics = ["sifid_64_at_256px", "sifid_192_at_256px", "likeness_dinov2_selfsim"]
-    metrics += ["likeness_dinov2_selfsim_stranger", "fid_torchvision", "kid_torchvision"]
+    metrics += [
+        "likeness_dinov2_selfsim_stranger",
+        "medium_dinov2",
+        "fid_torchvision",
+        "kid_torchvision",
+    ]
     assert list(result.metrics["styles"]) == names
     assert list(result.metrics["protocols"]) == metrics
     for scores in result.metrics["styles"].values():
         assert list(scores) == metrics
         assert scores["likeness_dinov2_selfsim"] > scores["likeness_dinov2_selfsim_stranger"]
+
+
+def test_each_score_stands_beside_the_photos_and_a_strangers(result):
+    own, photo, stranger = (result.metrics[kind] for kind in ("mean", "unstyled", "stranger"))
+    likeness = "likeness_dinov2_selfsim"
+    assert photo[likeness] == pytest.approx(1, abs=1e-4)
+    assert photo[likeness] > own[likeness] > stranger[likeness]
+    assert (
+        abs(photo["medium_dinov2"]) + abs(stranger["medium_dinov2"])
+        < 1e-3
+        < 0.3
+        < own["medium_dinov2"]
+    )
+    assert own["sifid_192_at_256px"] < photo["sifid_192_at_256px"]
+    page = (result.folder / "report.html").read_text(encoding="utf-8")
+    assert f"{stranger[likeness]:.3f}" in page.partition("A stranger")[2]
 
 
 def test_results_take_their_own_references_colours(result, faces, names):
@@ -67,20 +92,23 @@ def test_the_onnx_graph_draws_what_the_api_draws(result, faces, names):
     assert described == [
         ("image", "tensor(float)", ["batch", 3, 256, 256]),
         ("style", "tensor(int64)", ["batch"]),
-        ("stylized", "tensor(float)", ["batch", 3, 256, 256]),
+        ("stylized", "tensor(float)", ["batch", 3, 512, 512]),
     ]
     assert json.loads((result.folder / "onnx" / "styles.json").read_bytes()) == names
     images = to_signed(read_stack(faces[:2])).contiguous().numpy()
     (drawn,) = session.run(None, {"image": images, "style": np.array([1, 0])})
     model = polystyle.load(result.folder / "model")
     for face, style, pixels in zip(faces, names[::-1], drawn, strict=False):
-        wanted = np.asarray(model.stylize(face, style=style, aligned=True))
-        assert np.abs((pixels.transpose(1, 2, 0) + 1) * 127.5 - wanted).max() < 1
+        assert_same_drawing(pixels, model.stylize(face, style=style, aligned=True))
 
 
-def test_a_graph_that_differs_fails_the_check(result, faces):
+@pytest.mark.parametrize("fault", ["weights", "search"])
+def test_a_graph_that_differs_fails_the_check(result, faces, fault, monkeypatch):
     stylizer = Stylizer.load(result.folder / "model")
-    stylizer.bank[1] *= 1.02
+    if fault == "weights":
+        stylizer.bank[1] *= 1.02
+    else:  # it changes only which patches are best
+        monkeypatch.setattr(search, "CROWDING", 1.1 * search.CROWDING)
     with pytest.raises(polystyle.PolystyleError, match="differently from PyTorch"):
         parity.check_parity(stylizer, result.folder / "onnx", to_signed(read_stack(faces)), 2e-3)
 
@@ -116,6 +144,12 @@ def test_mlflow_has_the_run_and_its_candidate(result):
     assert {"sheet.png", "report.html", "mix", "version"} <= {
         a.path for a in client.list_artifacts(version.run_id)
     }
+
+
+def test_the_model_card_says_that_the_model_holds_the_artwork(result):
+    client = MlflowClient(result.store, result.store)
+    version = client.get_model_version("polystyle", result.address.rpartition("/")[2])
+    assert "holds a copy of each artwork" in version.description
 
 
 def test_the_registered_model_draws_what_the_folder_draws(result, faces):
@@ -173,11 +207,14 @@ def test_the_float16_graph_draws_nearly_the_same(result, faces):
         "image": to_signed(read_stack(faces[:2])).contiguous().numpy(),
         "style": np.array([1, 0]),
     }
-    full, half = (
-        onnxruntime.InferenceSession(result.folder / "onnx" / name).run(None, inputs)[0]
-        for name in ("stylize.onnx", "stylize.fp16.onnx")
-    )
-    assert 0 < np.abs(full - half).max() < 2 / 255
+    found = []
+    for name in ("stylize.onnx", "stylize.fp16.onnx"):
+        graph = onnx.load(result.folder / "onnx" / name)
+        graph.graph.output.append(onnx.helper.make_empty_tensor_value_info("drawn"))
+        found.append(onnxruntime.InferenceSession(graph.SerializeToString()).run(None, inputs))
+    finished, drafts = (np.abs(full - half) for full, half in zip(*found, strict=True))
+    assert 0 < drafts.max() < 2 / 255
+    assert finished.mean() < 6 / 255  # the rounding breaks some ties between patches the other way
 
 
 def test_the_profiles_and_triton_describe_the_graphs(result, tmp_path, monkeypatch):

@@ -96,9 +96,9 @@ def test_a_photo_is_drawn_steered_and_downloaded(studio, page, photo):
     )
     move("Strength", "0.8")
     move("Likeness", "1.5")
-    wanted = model.stylize(photo, "oil", strength=0.8, likeness=1.5, keep_colour=0.5)
-    assert gap(move("The photo's own colours", "0.5"), wanted) < 0.05
-    wanted = model.stylize(photo, "oil", strength=0.8, likeness=1.5, keep_colour=0.5, whole=True)
+    wanted = model.stylize(photo, "oil", strength=0.8, likeness=1.5, keep_colour=0.8)
+    assert gap(move("The photo's own colours", "0.8"), wanted) < 0.05
+    wanted = model.stylize(photo, "oil", strength=0.8, likeness=1.5, keep_colour=0.8, whole=True)
     assert gap(downloaded(page, page.get_by_label("Every face in place").check), wanted) < 0.05
 
 
@@ -161,6 +161,7 @@ def test_a_painting_with_no_face_is_marked_cancelled_and_added(studio, page, tmp
     upright = Image.open(DEMO / "styles" / "chalk.jpg").resize((32, 32))
     assert gap(Image.open(tmp_path / "crop").resize((32, 32)), upright) < 8
 
+    expect(page.locator("#previews img")).to_have_count(3, timeout=30_000)
     add, progress = page.get_by_role("button", name="Add this style"), page.locator("#progress")
     add.click()
     expect(progress).to_contain_text("Learning")

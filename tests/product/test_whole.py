@@ -161,7 +161,7 @@ def test_a_phones_video_is_turned_upright_and_loses_its_place(model, tmp_path):
             file.mux(stream.encode(av.VideoFrame.from_image(face.rotate(90))))
         file.mux(stream.encode())
     model.stylize_video(
-        tmp_path / "phone.mp4", tmp_path / "out.mp4", "oil", aligned=True, strength=0
+        tmp_path / "phone.mp4", tmp_path / "out.mp4", "oil", aligned=True, strength=0, size=256
     )
     assert gap(next(videos.Video(tmp_path / "out.mp4").frames())[0], face) < 5
     assert ["location" in av.open(tmp_path / n).metadata for n in ("phone.mp4", "out.mp4")] == [

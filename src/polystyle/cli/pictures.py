@@ -31,7 +31,8 @@ def drawing_options(
         typer.Option(
             "--photo-colour",
             "--photo-color",
-            help="From 0, the reference's colours, to 1, the photo's. The usual 0.5 keeps the depth of skin and hair.",
+            help="From 0, the reference's colours, to 1, the photo's. "
+            "The usual 0.5 keeps the depth of skin and hair.",
         ),
     ] = None,
     keep_background: Annotated[

@@ -1,6 +1,0 @@
-P = {}
-D = {}
-
-
-def p(k, v):
-    return P.get(k, v)
