@@ -15,6 +15,7 @@ from polystyle.components.support import (
     pictures,
     versions,
 )
+from polystyle.components.support.methods import has_strokes
 from polystyle.components.support.outputs import output_folder
 from polystyle.components.support.plans import Plan
 from polystyle.components.support.settings import ExportSettings
@@ -34,20 +35,29 @@ from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch
 
 log = getLogger(__name__)
-ONNX_BYTES = 2_000_000_000
+ONNX_BYTES, MOST_REFERENCES = 2_000_000_000, 1100
 
 
 def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
-    """`stylize.onnx` holds every style's weights, and for a baseline those are a whole generator."""
-    if not (recipe := plan.settings.finetune).separate:
+    """`stylize.onnx` holds every style's reference and weights, which for a baseline are a whole generator."""
+    recipe, name = plan.settings.finetune, plan.setting("prior")
+    count = len({entry.name for entry in listing.references(Sources.load(sources))})
+    strokes = has_strokes(plan.settings.strokes, recipe, priors.describe(name))
+    if strokes and count > MOST_REFERENCES:
+        raise UsageError(
+            f"An ONNX file has room for {MOST_REFERENCES:,} styles with strokes, not {count:,}. "
+            "Train fewer at once, or set strokes to false."
+        )
+    if not recipe.separate:
         return
-    backbone = priors.load(plan.setting("prior")).backbone
+    backbone = priors.load(name).backbone
     encoder, generator = (
         sum(weight.nbytes for weight in network.parameters())
         for network in (backbone.encoder, backbone.generator)
     )
-    room = (ONNX_BYTES - encoder) // generator - 1
-    if len({entry.name for entry in listing.references(Sources.load(sources))}) > room:
+    if count > (
+        room := (ONNX_BYTES - encoder - generator) // (generator + 2 * ROW_LENGTH * strokes)
+    ):
         raise UsageError(
             f"{recipe.recipe} has a generator for each style, and an ONNX file has room for {room} of "
             "this prior's. Train fewer at once, or use `polystyle bench paper`, which exports nothing."

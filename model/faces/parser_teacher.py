@@ -239,7 +239,7 @@ def follow_edges(logits: Tensor, pictures: Tensor) -> Tensor:
         return patches.view(*maps.shape[:2], -1, *maps.shape[2:])
 
     gaps = (around(pictures) - pictures[:, :, None]).square().mean(1, keepdim=True)
-    say, shares = (-gaps / (0.3 * pictures.std()) ** 2).softmax(2), logits.softmax(1)
+    say, shares = (-gaps / (0.3 * pictures.std() + 1e-4) ** 2).softmax(2), logits.softmax(1)
     # Each part's colours in this picture, as a histogram along the picture's own axes of colour.
     colours = pictures[0].flatten(1) - pictures[0].mean((1, 2))[:, None]
     variances, axes = torch.linalg.eigh(colours.cov())

@@ -22,6 +22,7 @@ from polystyle.model.strokes.reference import HATCHING_SIZE, MAPS, SIZE, Referen
 from polystyle.model.strokes.search import SIDE
 
 _FACE = (*SKIN, "brows", "whites", "irises", "lips", "teeth", "cover")
+_ANY_PART = {"person": 1.0, "skin": 0.5, "hair": 0.5}
 
 
 class Cut(NamedTuple):
@@ -52,6 +53,8 @@ class Studier:
         maps["barred"] = maps["barred"].maximum(0.2 - 0.2 * inside)
         colours, allowed = (picture + 1) / 2, 1 - maps["barred"]
         behind = backdrop.mended(colours, (1 - maps["person"]) * allowed)
+        if maps["skin"].mean() < 0.02:  # nobody is in it, so any of it may serve for any part
+            maps |= {name: torch.full_like(allowed, n) for name, n in _ANY_PART.items()}
         moves, caricature = self._proportions(colours, seen, maps["skin"])
         sculpture = ramp(self.head.sculpture(features.mean((2, 3)))[0, 0], 0.48, 0.58)
         numbers = (

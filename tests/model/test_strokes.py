@@ -107,7 +107,11 @@ def test_skin_keeps_its_depth_by_default_and_the_control_runs_to_the_photos(styl
             skin_lightness(to_bytes(FAIR[0])) - skin_lightness(to_bytes(DEEP[0]))
         )
 
-    assert gap(keep_colour=0) < 0.3 < 0.4 < gap() < 1.1
+    assert gap(keep_colour=0) < 0.3 < 0.4 < gap()
+    drawn, own = (
+        skin_lightness(to_bytes(one[0])) for one in (paint(styles[name], DEEP).picture, DEEP)
+    )
+    assert drawn > own - 8
     assert 0.8 < gap(keep_colour=1) < 1.2
 
 
