@@ -231,7 +231,9 @@ class Stylizer(nn.Module):
         tensor_files.save(self.named(self.bank), folder / "styles.safetensors")
         if self.references:
             each = {str(index): vars(one) for index, one in enumerate(self.references)}
-            tensor_files.save(tensor_files.nest(each), folder / REFERENCES)
+            # Novel styles share some of their base's tensors, which the file's format refuses.
+            apart = {key: one.clone() for key, one in tensor_files.nest(each).items()}
+            tensor_files.save(apart, folder / REFERENCES)
         fields = {
             "styles": self.names,
             "architecture": self.backbone.architecture.to_json(),

@@ -13,7 +13,7 @@ GRAPHS = ("stylize", "encoder", "generator")
 
 def write(folder: Path, size: int, drawn: int, suffix: str) -> None:
     """`size` is the faces' and `drawn` the drawings'. `suffix` picks the graphs: `.onnx` or `.fp16.onnx`."""
-    largest = 16 if drawn <= 256 else 4
+    largest = 16 if size <= 256 else 4
     batches = {"min": 1, "opt": largest // 4, "max": largest}
     profiles = {name: _profile(folder / f"{name}{suffix}", batches) for name in GRAPHS}
     write_json(profiles, folder / "shape_profiles.json")

@@ -7,18 +7,19 @@ import onnx
 OPSETS = range(9, 21)
 # The documented operators that a network of this kind has any use for.
 OPERATORS = {
-    "Abs", "Add", "ArgMin", "GatherElements", "GatherND", "Greater", "Less", "Range", "Round",
-    "Softmax", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant",
-    "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Exp", "Expand", "Flatten",
-    "Gather", "Gemm", "GlobalAveragePool", "GridSample", "Identity", "InstanceNormalization",
-    "LeakyRelu", "MatMul",
-    "Max", "MaxPool", "Min", "Mul", "Neg", "Pad", "Pow", "PRelu", "Reciprocal", "ReduceMax",
-    "ReduceMean", "ReduceSum", "Relu", "Reshape", "Resize", "Shape", "Sigmoid", "Slice",
-    "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Tanh", "Tile", "Transpose", "Unsqueeze", "Where",
+    "Abs", "Add", "ArgMin", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat",
+    "Constant", "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Exp", "Expand",
+    "Flatten", "Gather", "GatherElements", "GatherND", "Gemm", "GlobalAveragePool", "Greater",
+    "GridSample", "Identity", "InstanceNormalization", "LeakyRelu", "Less", "MatMul", "Max",
+    "MaxPool", "Min", "Mul", "Neg", "Pad", "Pow", "PRelu", "Range", "Reciprocal", "ReduceMax",
+    "ReduceMean", "ReduceMin", "ReduceSum", "Relu", "Reshape", "Resize", "Round", "Shape",
+    "Sigmoid", "Slice", "Softmax", "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Sub", "Tanh",
+    "Tile", "Transpose", "Unsqueeze", "Where",
 }  # fmt: skip
 # The input that holds an operator's axes, which must be stored in the graph.
 AXES_INPUT = {
-    "Pad": 3, "ReduceMax": 1, "ReduceMean": 1, "ReduceSum": 1, "Slice": 3, "Squeeze": 1, "Unsqueeze": 1,
+    "Pad": 3, "ReduceMax": 1, "ReduceMean": 1, "ReduceMin": 1,
+    "ReduceSum": 1, "Slice": 3, "Squeeze": 1, "Unsqueeze": 1,
 }  # fmt: skip
 ATTRIBUTES: dict[tuple[str, str], list[object]] = {
     ("AveragePool", "dilations"): [[1, 1]],

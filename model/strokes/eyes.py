@@ -52,7 +52,7 @@ def laid_in(drawn: Tensor, source: Source, pose: Pose, colours: Colours, share: 
     hidden = mean_in(parts.glasses + parts.cover + parts.hair, parts.eyes).maximum(spectacles)
     share = share * pose.alike * _are_clear(source, theirs).maximum(whole)
     share = ramp(share * ramp(_opening(own), 0.15, 0.19) * ramp(hidden, 0.4, 0.2), 0.3, 0.5)
-    share = share * ramp(yaw(reference.mesh), 0.32, 0.24)[:, None, None, None] * mix(0.85, 1, whole)
+    share = share * ramp(yaw(reference.mesh), 0.38, 0.3)[:, None, None, None] * mix(0.9, 1, whole)
 
     # The skin around them becomes the sitter's. Their whites dim with it, or they would glare.
     skin, grey, inside = palette.means["skin"], luma(laid), ramp(around, 0.35, 0.7)
@@ -76,11 +76,14 @@ def _opening(eyes: Tensor) -> Tensor:
 
 
 def _are_clear(source: Source, eyes: Tensor) -> Tensor:
-    """A reference's eyes that are shut or in shadow would be holes in another face."""
+    """A reference's eyes that are shut, blank or in shadow would be holes in another face."""
     within = source.reference.maps["eyes"]
     grey = resize(source.grey, within.shape[-1]) / (luma(source.palette.means["skin"]) + 0.01)
     whites = mean_in(
         grey, within.square() * ramp(within, 0.7, 0.9) * (6 * grey).clamp(max=9.0).exp()
     )
-    lit = ramp(whites, 0.85, 1) * ramp(mean_in(grey, within**4), 0.42, 0.52)
-    return lit * ramp(_opening(eyes), 0.24, 0.3)
+    # In one colour, whites are often shaded over, and the eye still reads.
+    whites = whites + 0.3 * (1 - source.palette.colourful)
+    lit = ramp(whites, 0.8, 0.95) * ramp(mean_in(grey, within**4), 0.4, 0.5)
+    pupils = mean_in(grey, within.square() * (-6 * grey).exp())
+    return lit * ramp(pupils, 0.8, 0.7) * ramp(_opening(eyes), 0.2, 0.26)

@@ -62,7 +62,7 @@ def recoloured(
         both = torch.cat([ramp(whole, 0.25, 0.75), ramp(own, 0.3, 0.9) * kept], 1)
         share, own = scaled(both, patches).split(1, 1)
         off_colour = ramp((variety * grey).abs().sum(1, keepdim=True), 0.15, 0.3)
-        own = mix(own, 1, 0.6 * (1 - flat)) * (1 - flat * off_colour)
+        own = mix(own, 1, 0.75 * (1 - flat)) * (1 - flat * off_colour)
         furthest = 8 * palette.spreads[name] + 0.02
         strokes = mix(stray, furthest * ((grey - found.level) / furthest).tanh(), own)
         lightened = ((wanted.level + 0.03) / (found.level + 0.03)).clamp(min=1.0)
@@ -71,7 +71,12 @@ def recoloured(
         )
         # The further a colour is moved, the less its variety of hues still fits it.
         moved = lightened * (1 + (wanted.hue - found.hue).abs().sum(1, keepdim=True))
-        tint = mix(tint, wanted.hue + variety * (own / moved), share)
+        # A hue far from the rest, such as a red ear's, would be a wound on a cheek.
+        size = variety.square().sum(1, keepdim=True).sqrt() + 1e-4
+        most = 2 * mean_in(resize(size, SIDE), pure * pure)
+        tint = mix(
+            tint, wanted.hue + variety * ((size / most).tanh() * most / size * own / moved), share
+        )
     return level, tint
 
 
@@ -79,7 +84,7 @@ def features_of(palette: Palette, pose: Pose, likeness: Tensor) -> Tensor:
     """[B, 1, SIDE, SIDE] in 0..1: where patches alone would smear what people look at."""
     parts = pose.parts
     eyes = 3.2 * blur(parts.eyes, 2) + 1.6 * blur(parts.teeth, 1.5)
-    lines = pose.edges * (0.1 + 0.3 * palette.on_paper + 0.6 * parts.glasses)
+    lines = pose.edges * (0.1 + 0.15 * palette.on_paper + 0.6 * parts.glasses)
     features = eyes + lines + 0.55 * blur(parts.lips + parts.brows, 1)
     return features.clamp(max=0.9) * mix(0.6, 1, likeness.clamp(max=1.0))
 
@@ -94,21 +99,23 @@ def drawn_to_the_plan(
     face = blur(parts.face, 2) * ramp((x / 0.55).square() + ((y - 0.15) / 0.6).square(), 1.45, 0.75)
     rest, unsure = (
         (parts.flesh + parts.hair - face).clamp(min=0.0),
-        0.5 * pose.unsure * parts.person,
+        0.75 * pose.unsure * parts.person,
     )
     # A flat style's skin is bare, and any line that a patch brought to it is a blemish.
-    features = features.maximum(0.75 * palette.flat * parts.skin)
+    features = features.maximum(0.6 * palette.flat * parts.skin)
     fine = features.maximum(0.3 * closer * face + 0.1 * parts.hair + unsure)
-    middle = features.maximum(mix(0.8 * usual, 0.85, closer) * face + 0.15 * parts.hair + unsure)
-    broad = mix(0.5 * usual, 0.9, closer) * face + mix(0.45, 0.85, closer) * rest
-    shares = torch.cat([fine, middle.clamp(max=1.0), broad, ramp(parts.person, 0.3, 0.8)], 1)
+    middle = features.maximum(mix(0.92 * usual, 0.95, closer) * face + 0.15 * parts.hair + unsure)
+    broad = mix(0.58 * usual, 0.9, closer) * face + mix(0.35, 0.85, closer) * rest
+    shares = torch.cat(
+        [fine.clamp(max=1.0), middle.clamp(max=1.0), broad, ramp(parts.person, 0.3, 0.8)], 1
+    )
     fine, middle, broad, person = scaled(shares, level).split(1, 1)
     gap = (doubled(plan) - level) * person
-    near, far = blur(gap, 1.2), blur(gap, 8)
+    near, far = blur(gap, 2.6), blur(gap, 8)
     level = level + fine * (gap - near) + middle * (near - far) + broad * far
     # The reference has few patches whose strands run the sitter's way, so theirs are laid on top.
     strands = parts.hair.square() * (plan - blur_within(plan, parts.hair + 0.01, 2.9))
-    level = level + doubled(strands * (0.3 + 0.3 * palette.on_paper))
+    level = level + doubled(strands * (0.3 + 0.1 * palette.on_paper))
     # Overlapping patches cost some contrast.
     near, far = blur(level, 1.5), blur(level, 6)
     return level + person * (0.2 * (level - near) + 0.4 * (near - far))

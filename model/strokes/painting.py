@@ -82,12 +82,12 @@ def _weights(
     skin = skin * (1 - 0.8 * source.palette.flat)
     face = blur(skin, 1.5) * blur(parts.face, 4) * (1 - mouth)
     face = face + pose.alike * (3 * blur(parts.eyes, 2.5)).clamp(max=1.0)
-    place = 3.5 * (0.02 + face + 0.06 * blur(pose.rest_on_rest, 3))
+    place = 3.5 * (0.005 + 0.02 * blur(skin, 3) + face + 0.1 * blur(pose.rest_on_rest, 3))
     # A little hair would be seen to repeat.
     hair = 0.15 * ramp(source.parts[:, 1:2].mean((2, 3), keepdim=True), -0.01, 0.06)
-    lines = 0.6 * (0.7 * likeness - 0.7).exp() * (1 + 3.5 * pose.edges + 3 * mouth)
+    lines = 0.5 * (0.7 * likeness - 0.7).exp() * (1 + 3.5 * pose.edges + 3 * mouth)
     return {
-        "y": 1.5 * contrast, "cb": 2 * contrast, "cr": 2 * contrast, "u": place, "v": place,
+        "y": 1.8 * contrast, "cb": 2 * contrast, "cr": 2 * contrast, "u": place, "v": place,
         "person": 0.3, "near": 0.1, "skin": 0.15, "hair": hair, "lips": 0.06, "eyes": 0.15,
         "barred": 0.6, "shade": 0.6 * tone * (1 + 3 * mouth), "lines": tone * lines,
     }  # fmt: skip

@@ -186,9 +186,9 @@ def _costs(level: Level, wanted: Tensor, weights: Tensor, tries: Tensor) -> Tens
 def _best_of(
     level: Level, wanted: Tensor, weights: Tensor, tries: Tensor, choose: Chooser
 ) -> Tensor:
-    tries = tries.clamp(0.0, level.paint.shape[-1] - 1.0)
+    tries = tries.clamp(1.0, level.paint.shape[-1] - 2.0)
     # A neighbour's offset continues its stroke, so a new one must be clearly better.
-    dearer = np.where(np.arange(tries.shape[1]) < len(NEIGHBOURS), 1, 1 + 0.3).astype(np.float32)
+    dearer = np.where(np.arange(tries.shape[1]) < len(NEIGHBOURS), 1, 1.4).astype(np.float32)
     costs = _costs(level, wanted, weights, tries).mT * constant(dearer, tries)
     best = choose(costs + constant(_TIE_BREAKS[: len(dearer)], costs))
     return tries.gather(1, best[:, None, None].expand(-1, 1, 2, -1))[:, 0]

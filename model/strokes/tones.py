@@ -11,7 +11,7 @@ from polystyle.model.strokes.pose import Pose
 # Their hues. A photo's own is partly its white balance.
 LIGHT_SKIN, DEEP_SKIN = (1.15, 0.96, 0.82), (1.36, 0.9, 0.6)
 # The share of its luma that the deepest skin loses: in one colour, and in many.
-DEEPENING = (0.28, 0.42)
+DEEPENING = (0.245, 0.365)
 
 
 class Colour(NamedTuple):
@@ -63,10 +63,10 @@ def colours_for(palette: Palette, pose: Pose, own: Tensor, painted: Tensor) -> C
     black = black * (1 - 0.2 * palette.on_paper)  # thin lines look lighter than they are
     white, usual = palette.lightest.maximum(light), luma(means["hair"])
     level = mix(black, white, (luma(own_hair) / 0.8).clamp(0.1, 0.9))
-    level = mix(usual, level, 0.8 * own * (1 - 0.3 * palette.on_paper))
+    level = mix(usual, level, 0.72 * own * (1 - 0.3 * palette.on_paper))
     # Dark hair's hue says little of how the artist would paint fair hair.
     tint = mix(hue(means["hair"]), palette.hue_at(level), ramp(level - usual, 0.05, 0.3))
-    hair = Colour(level, mix(tint, hue(own_hair), 0.7 * own * colourful))
+    hair = Colour(level, mix(tint, hue(own_hair), 0.6 * own * colourful))
 
     # A pale mouth in a deep face would be a caricature, so lips are reckoned from the skin.
     theirs, ours = hue(means["lips"]) / hue(means["skin"]), hue(own_lips) / hue(own_skin)
@@ -99,11 +99,11 @@ def plan(palette: Palette, pose: Pose, colours: Colours, painted: Tensor, drafte
     # The reference's broad light comes over where the two faces match.
     unlit = pose.lighting - usual["skin"] - gains["skin"] * shading["skin"]
     relit = blur(pose.skin_on_skin * unlit, 8) / (blur(pose.skin_on_skin, 8) + 0.2)
-    relit = 1 + 0.9 * relit / (usual["skin"] + 0.01)
+    relit = 1 + relit / (usual["skin"] + 0.01)
     clothes, around = parts.clothes, parts.person + 0.01
     dressed = clothes * (usual["clothes"] + gains["clothes"] * shading["clothes"])
     # The generator smears teeth, and in a painting it loses strands of hair.
-    weak = 0.6 * blur(parts.teeth, 1) + 0.4 * parts.hair * palette.colourful * (1 - palette.flat)
+    weak = 0.6 * blur(parts.teeth, 1) + 0.25 * parts.hair * palette.colourful * (1 - palette.flat)
     drafted, draft = drafted * (1 - weak), luma(pose.draft)
     lines = draft - blur_within(draft, around, 6)
 

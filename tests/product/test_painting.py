@@ -135,15 +135,22 @@ def test_the_shipped_recipe_learns_and_its_pictures_reach_a_floor(tmp_path):
                     for n in model.names
                 ]
             scores[name, kind] = {key: fmean(x.means[key] for x in found) for key in found[0].means}
-    print(scores)
-    assert (
-        scores["trained", "draft"]["sifid_192_at_256px"]
-        < 0.5 * scores["untrained", "draft"]["sifid_192_at_256px"]
+    draft, untrained, finished = (
+        scores[key]
+        for key in [("trained", "draft"), ("untrained", "draft"), ("trained", "finished")]
     )
-    finished = scores["trained", "finished"]
-    assert finished["medium_dinov2"] > scores["trained", "draft"]["medium_dinov2"] + 0.1
-    assert finished["medium_dinov2"] > 0.5
-    assert finished["likeness_dinov2_selfsim"] > finished["likeness_dinov2_selfsim_stranger"] + 0.1
+    assert draft["sifid_192_at_256px"] < 0.45 * untrained["sifid_192_at_256px"]
+    assert draft["medium_dinov2"] > untrained["medium_dinov2"] + 0.06
+    assert finished["sifid_192_at_256px"] < min(
+        5, scores["untrained", "finished"]["sifid_192_at_256px"]
+    )
+    assert finished["medium_dinov2"] > 0.7
+    assert (
+        finished["likeness_dinov2_selfsim"]
+        > 0.8
+        > 0.65
+        > finished["likeness_dinov2_selfsim_stranger"]
+    )
 
 
 def train(styles, out, changes):
