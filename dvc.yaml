@@ -32,7 +32,7 @@ stages:
     cmd: polystyle pipeline step finetune
     deps: [out/dvc/code/finetune.txt, out/dvc/steps/align/styles, out/dvc/steps/align/pool,
            out/dvc/steps/mix]
-    params: [prior, seed, device, finetune, image_encoder, mix, invert, library]
+    params: [prior, seed, device, finetune, image_encoder, mix, invert, library, strokes]
     outs: [out/dvc/model, out/dvc/steps/finetune]
   evaluate:
     cmd: polystyle pipeline step evaluate

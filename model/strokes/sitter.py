@@ -8,7 +8,7 @@ from torch import Tensor
 from polystyle.model.faces.mesh import SKIN
 from polystyle.model.faces.parsing import Parsed, along_edges
 from polystyle.model.pixels import resize
-from polystyle.model.strokes.maps import ramp
+from polystyle.model.strokes.maps import blur, luma, mean_in, ramp
 from polystyle.model.strokes.search import SIDE
 
 
@@ -23,7 +23,7 @@ class Parts(NamedTuple):
 
     person: Tensor
     flesh: Tensor  # the skin, with the features in it
-    hair: Tensor  # with the beard
+    hair: Tensor  # with a beard and a hat
     lips: Tensor
     teeth: Tensor
     eyes: Tensor
@@ -50,7 +50,13 @@ def sitter_of(pictures: Tensor, parsed: Parsed) -> Sitter:
     """Aligned pictures [B, 3, size, size] in -1..1."""
     photo, share = (resize(pictures, SIDE) + 1) / 2, parsed.share
     features = share("lips", "teeth", "whites", "irises", "brows")
-    broad = [1 - share("background"), share(*SKIN, "cover") + features, share("hair", "beard")]
+    # Stubble is shading on the skin. Only a beard that stands out from it is painted as hair.
+    small = blur(resize(photo, features.shape[-1]), 2)
+    skin = mean_in(small, share("face").square())
+    unlike = (small - skin).abs().sum(1, keepdim=True) / (luma(skin) + 0.05)
+    beard = share("beard") * ramp(mean_in(unlike, share("beard").square()), 0.85, 1.1)
+    flesh = share(*SKIN, "cover", "beard") - beard + features
+    broad = [1 - share("background"), flesh, share("hair", "hat") + beard]
     fine = [
         share("lips"), share("teeth"), share("whites", "irises"), share("brows"), share("glasses"),
         share("face", "nose", "beard") + features, share("cover"),

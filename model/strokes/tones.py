@@ -11,7 +11,7 @@ from polystyle.model.strokes.pose import Pose
 # Their hues. A photo's own is partly its white balance.
 LIGHT_SKIN, DEEP_SKIN = (1.15, 0.96, 0.82), (1.36, 0.9, 0.6)
 # The share of its luma that the deepest skin loses: in one colour, and in many.
-DEEPENING = (0.245, 0.365)
+DEEPENING = (0.255, 0.38)
 
 
 class Colour(NamedTuple):
@@ -49,7 +49,7 @@ def colours_for(palette: Palette, pose: Pose, own: Tensor, painted: Tensor) -> C
     )
     # A dark painting lightens for a light sitter, and every painting darkens for a dark one.
     usual = luma(means["skin"])
-    light = usual + 0.7 * own * (0.72 - usual).clamp(min=0.0)
+    light = usual + 0.85 * own * (0.72 - usual).clamp(min=0.0)
     deepened = light * depth * mix(*DEEPENING, colourful)
     pale, deep = (photo.new_tensor(one)[:, None, None] for one in (LIGHT_SKIN, DEEP_SKIN))
     pale = mix(hue(means["skin"]), pale, colourful * (1 - usual / (light + 1e-3)).clamp(min=0.0))

@@ -16,6 +16,7 @@ FACES = sorted((DEMO / "faces").iterdir())
 # The demo's pictures are aligned already, and its faces hold one with dark skin.
 BRIEF = {
     "finetune.steps": 4,
+    "strokes": False,  # they take most of a short run's time, so only the tests that need them ask
     "align.aligned": True,
     "review.skin_min_faces": 1,
     "review.skin_margin": 0.5,

@@ -149,7 +149,12 @@ def test_a_folder_is_one_style_unless_it_holds_inputs_or_results(tmp_path):
 def test_a_run_takes_a_folder_as_one_style(cli, result, tmp_path):
     copy_styles(tmp_path / "styles" / "v1.2 dry", "chalk", "ink")
     styles = copy_styles(tmp_path / "styles", "oil")
-    settings = BRIEF | {"finetune.steps": 2, "export.float16": False, "register.name": "folders"}
+    settings = BRIEF | {
+        "strokes": True,
+        "finetune.steps": 2,
+        "export.float16": False,
+        "register.name": "folders",
+    }
     assert (
         cli("run", styles, "--inputs", FACES[0], "--out", tmp_path / "out", *as_flags(settings))[0]
         == 0

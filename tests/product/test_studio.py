@@ -28,7 +28,7 @@ def studio(tmp_path_factory):
     (styles / "ink.jpg").rename(styles / f"{NAME}.jpg")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        settings = BRIEF | {"export.float16": False, "register.promote": True}
+        settings = BRIEF | {"strokes": True, "export.float16": False, "register.promote": True}
         assert polystyle.run(styles, "v1", settings=settings).promoted
         assert not polystyle.run(styles / "oil.jpg", "v2", settings=settings).promoted
     address = f"http://127.0.0.1:{(port := free_port())}"

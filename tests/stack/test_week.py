@@ -122,7 +122,7 @@ def test_nights_that_only_add_or_remove_grow_the_last_version(team, cli, tmp_pat
         "register.name": name,
         "export.float16": False,
     }
-    origin, project = start_project(tmp_path, BRIEF | brief)
+    origin, project = start_project(tmp_path, BRIEF | brief | {"strokes": True})
     for face in sorted((project / "data" / "faces").iterdir())[1:]:
         face.unlink()
     drawn = []
