@@ -63,7 +63,7 @@ stages:
            out/dvc/steps/mix, out/dvc/steps/checks/mixing, out/dvc/model, out/dvc/steps/finetune,
            out/dvc/metrics.json, out/dvc/sheet.png, out/dvc/report.html, out/dvc/onnx,
            out/dvc/steps/review]
-    params: [prior, seed, device, image_encoder, validate, align, invert, mix, finetune, library,
+    params: [prior, seed, device, image_encoder, strokes, validate, align, invert, mix, finetune, library,
              evaluate, export, review, register]
     outs: [out/dvc/steps/register]
 metrics:

@@ -1,6 +1,7 @@
 """Giving a model its references, whose strokes finish its drawings; and previews, which need no model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import cache
 from logging import getLogger
 
@@ -49,9 +50,10 @@ def cut(picture: Image.Image, frame: Frame) -> Cut:
     return Cut(face, frame.side)
 
 
-def studier(network: FaceNetwork, device: torch.device) -> Studier:
+def studier(network: FaceNetwork) -> Studier:
+    """It works on the processor, as much of its work is OpenCV's."""
     dino = Dino(fetch.fetch(records.DINOV2), PATCHES)
-    return Studier(network.to(device), bundled.patch_head().to(device), dino.to(device))
+    return Studier(deepcopy(network).cpu(), bundled.patch_head(), dino)
 
 
 def with_strokes(model: Stylizer, cuts: Iterable[Sequence[Cut]]) -> Stylizer:
@@ -60,7 +62,7 @@ def with_strokes(model: Stylizer, cuts: Iterable[Sequence[Cut]]) -> Stylizer:
     if not backbone.face:
         backbone, card = bundled.added_to(backbone, card, marks_person=False)
     assert backbone.face is not None
-    references = [*map(studier(backbone.face, model.bank.device).study, cuts)]
+    references = [*map(studier(backbone.face).study, cuts)]
     for name, reference in zip(model.names, references, strict=True):
         if not reference.meshed:
             log.warning("The reference of '%s': %s", name, UNMESHED)
@@ -71,7 +73,7 @@ class Previewer:
     """Draws the bundled faces with a reference's strokes alone, as no generator has learned it yet."""
 
     def __init__(self, device: torch.device) -> None:
-        self.device, self.studier = device, studier(bundled.shared_face_network(device), device)
+        self.device, self.studier = device, studier(bundled.face_network())
 
     def study(self, picture: Image.Image, frame: Frame) -> Reference:
         return self.studier.study([cut(picture, frame)])
