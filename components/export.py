@@ -39,7 +39,7 @@ ONNX_BYTES, MOST_REFERENCES = 2_000_000_000, 1100
 
 
 def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
-    """`stylize.onnx` holds every style's reference and weights, which for a baseline are a whole generator."""
+    """`stylize.onnx` holds each style's reference and weights, which for a baseline are a whole generator."""
     recipe, name = plan.settings.finetune, plan.setting("prior")
     count = len({entry.name for entry in listing.references(Sources.load(sources))})
     strokes = has_strokes(plan.settings.strokes, recipe, priors.describe(name))

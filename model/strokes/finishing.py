@@ -105,7 +105,7 @@ def drawn_to_the_plan(
     features = features.maximum(0.6 * palette.flat * parts.skin)
     fine = features.maximum(0.3 * closer * face + 0.1 * parts.hair + unsure)
     middle = features.maximum(mix(0.92 * usual, 0.95, closer) * face + 0.15 * parts.hair + unsure)
-    broad = mix(0.58 * usual, 0.9, closer) * face + mix(0.35, 0.85, closer) * rest
+    broad = mix(0.6 * usual, 0.9, closer) * face + mix(0.35, 0.85, closer) * rest
     shares = torch.cat(
         [fine.clamp(max=1.0), middle.clamp(max=1.0), broad, ramp(parts.person, 0.3, 0.8)], 1
     )

@@ -11,7 +11,7 @@ from polystyle.model.strokes.pose import Pose
 # Their hues. A photo's own is partly its white balance.
 LIGHT_SKIN, DEEP_SKIN = (1.15, 0.96, 0.82), (1.36, 0.9, 0.6)
 # The share of its luma that the deepest skin loses: in one colour, and in many.
-DEEPENING = (0.255, 0.38)
+DEEPENING = (0.265, 0.395)
 
 
 class Colour(NamedTuple):

@@ -163,7 +163,7 @@ def test_a_run_takes_a_folder_as_one_style(cli, result, tmp_path):
 
 
 def test_check_shows_each_reference_and_names_what_is_wrong(cli, photo, tmp_path):
-    styles = copy_styles(tmp_path / "styles", "oil")
+    styles = copy_styles(tmp_path / "styles", "chalk")
     Image.new("RGB", (300, 300), "teal").save(styles / "[red]wall.png")
     read_picture(photo).reduce(3).save(styles / "small.png")
     read_picture(FACES[0]).crop((40, 40, 216, 216)).resize((352, 352)).save(styles / "tight.png")
@@ -177,10 +177,10 @@ def test_check_shows_each_reference_and_names_what_is_wrong(cli, photo, tmp_path
     assert (status, "3 of 4 can be used" in said) == (1, True)
     sheet = np.asarray(Image.open(tmp_path / "out" / "sheet.png"), float)
     crop, inversion = (sheet[44 + 260 * row :][:256, 524:780] for row in (1, 2))
-    wanted = np.asarray(polystyle.align(styles / "oil.jpg", finder="builtin"))
+    wanted = np.asarray(polystyle.align(styles / "chalk.jpg", finder="builtin"))
     assert np.abs(crop - wanted).max() == 0 < np.abs(inversion - wanted).mean() < 12
     previews = [sheet[44 + 260 * row :][:256, 524:780] for row in (3, 4, 5)]
-    assert {nearest_reference(np.uint8(one).tobytes()) for one in previews} == {"oil"}
+    assert {nearest_reference(np.uint8(one).tobytes()) for one in previews} == {"chalk"}
     assert min(np.abs(previews[n] - previews[n - 1]).mean() for n in range(3)) > 10
 
 

@@ -85,6 +85,7 @@ def test_a_setting_that_cannot_be_followed_is_refused(values):
         resolve(values=values)
 
 
+@pytest.mark.long
 def test_the_papers_recipe_can_have_strokes(cli, tmp_path):
     settings = BRIEF | {
         "finetune.steps": 1,

@@ -21,7 +21,7 @@ from polystyle.pipelines.workspace import run_into
 from commands import BRIEF, ROOT, as_flags, call, set_params, weights
 from servers import free_port
 
-SETTINGS = BRIEF | {"strokes": True, "export.float16": False, "register.name": "runners"}
+SETTINGS = BRIEF | {"export.float16": False, "register.name": "runners"}
 
 
 @pytest.fixture(scope="module")
