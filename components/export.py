@@ -36,6 +36,7 @@ from polystyle.model.weights import fetch
 
 log = getLogger(__name__)
 ONNX_BYTES, MOST_REFERENCES = 2_000_000_000, 1100
+REFERENCE_BYTES = 2 * ROW_LENGTH  # a row is float16
 
 
 def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
@@ -55,9 +56,8 @@ def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
         sum(weight.nbytes for weight in network.parameters())
         for network in (backbone.encoder, backbone.generator)
     )
-    if count > (
-        room := (ONNX_BYTES - encoder - generator) // (generator + 2 * ROW_LENGTH * strokes)
-    ):
+    room = (ONNX_BYTES - encoder - generator) // (generator + REFERENCE_BYTES * strokes)
+    if count > room:
         raise UsageError(
             f"{recipe.recipe} has a generator for each style, and an ONNX file has room for {room} of "
             "this prior's. Train fewer at once, or use `polystyle bench paper`, which exports nothing."
@@ -78,7 +78,7 @@ def export_alone(model: str, out: Path, settings: ExportSettings) -> None:
 def _export(
     stylizer: Stylizer, faces: list[Path], onnx: Path, export: ExportSettings
 ) -> dict[str, float]:
-    references = 2 * ROW_LENGTH * len(stylizer.references)
+    references = REFERENCE_BYTES * len(stylizer.references)
     if references + sum(tensor.nbytes for tensor in stylizer.state_dict().values()) > ONNX_BYTES:
         raise PolystyleError(
             "These styles would not fit in one ONNX file of 2 GB. Remove some first."

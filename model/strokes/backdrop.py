@@ -70,8 +70,9 @@ def _pieces(clear: Mask) -> NDArray[np.int64]:
         wanted = chance.choice(holes, TRIES, p=odds / odds.sum(), axis=1)
         tries = chance.choice(middles, TRIES, axis=1) - wanted
         best = max(tries.T, key=lambda move: np.count_nonzero(covered(move)))
-        moves[:, covered(best)] = best[:, None]
-        missing &= ~covered(best)
+        filled = covered(best)
+        moves[:, filled] = best[:, None]
+        missing &= ~filled
     return moves
 
 
