@@ -40,7 +40,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-$(TOOLS): tests/stack/tools.txt
+$(TOOLS): tests/tools.txt
 	@test -n '$(CONDA)' || { echo 'The tests start real servers. Install micromamba, mamba or conda to fetch them.'; exit 1; }
 	rm -rf .tools
 	$(CONDA) create --yes --quiet --prefix '$(CURDIR)/.tools' --override-channels --channel conda-forge --file $<

@@ -1,16 +1,15 @@
 # `dvc repro` runs the pipeline. A test holds this file equal to the table in pipelines/steps.py.
 stages:
-  # Lists the modules and libraries that each step imports, so that a step reruns only for its own.
+  # Lists the code, libraries and settings that each step depends on, so that a step reruns only for its own.
   # On a fresh clone it also fills data/styles and data/faces with the demo's pictures.
   survey:
     cmd: polystyle pipeline step survey
-    deps: [components, model, pipelines, data, constraints.txt]
-    params: [prior]
+    deps: [components, model, pipelines, data, constraints.txt, params.yaml]
     outs: [out/dvc/code]
   validate:
     cmd: polystyle pipeline step validate
     deps: [out/dvc/code/validate.txt, data/styles, data/faces]
-    params: [prior, align, validate]
+    params: [prior, validate, align]
     outs: [out/dvc/steps/validate, out/dvc/steps/checks/pictures]
   align:
     cmd: polystyle pipeline step align
@@ -21,7 +20,7 @@ stages:
   invert:
     cmd: polystyle pipeline step invert
     deps: [out/dvc/code/invert.txt, out/dvc/steps/align/styles]
-    params: [prior, device, invert, image_encoder]
+    params: [prior, device]
     outs: [out/dvc/steps/invert]
   mix:
     cmd: polystyle pipeline step mix
@@ -32,7 +31,7 @@ stages:
     cmd: polystyle pipeline step finetune
     deps: [out/dvc/code/finetune.txt, out/dvc/steps/align/styles, out/dvc/steps/align/pool,
            out/dvc/steps/mix]
-    params: [prior, seed, device, finetune, image_encoder, mix, invert, library, strokes]
+    params: [prior, seed, device, strokes, mix, finetune, library]
     outs: [out/dvc/model, out/dvc/steps/finetune]
   evaluate:
     cmd: polystyle pipeline step evaluate
@@ -63,8 +62,8 @@ stages:
            out/dvc/steps/mix, out/dvc/steps/checks/mixing, out/dvc/model, out/dvc/steps/finetune,
            out/dvc/metrics.json, out/dvc/sheet.png, out/dvc/report.html, out/dvc/onnx,
            out/dvc/steps/review]
-    params: [prior, seed, device, image_encoder, strokes, validate, align, invert, mix, finetune, library,
-             evaluate, export, review, register]
+    params: [prior, seed, device, strokes, validate, align, mix, finetune, library, evaluate, export, review,
+             register]
     outs: [out/dvc/steps/register]
 metrics:
   - out/dvc/steps/report/scores.json

@@ -1,9 +1,9 @@
-# Every setting, at its default. docs/settings.md explains them. Use it with --config params.yaml.
+# The settings that have an effect with the default recipes, at their defaults. docs/settings.md
+# explains them. `polystyle run` reads this file when it is started in this folder.
 prior: mini
 seed: 0
 device: auto
 processes: 1
-image_encoder: auto
 strokes: auto
 validate:
   min_size: 64
@@ -11,29 +11,19 @@ validate:
 align:
   finder: auto
   aligned: false
-invert:
-  method: encoder
-  steps: 1000
 mix:
   mask: m1
   draws: 500
 finetune:
   recipe: likeness
   steps: 72
-  styles_per_update: 3
-  space: s
-  stn_start: identity
   generator_rate: 0.0
   stn_rate: 0.0002
   adapter_rate: 0.07
-  momentum: 0.0
-  fall: 0.0
-  window: 1.0
   paired_every: 6
   discriminator_weight: 9.0
   contextual_weight: 1.0
   contextual_size: 64
-  contextual_on: mixed
   identity_weight: 0.0
   texture_weight: 1.0
   strokes_weight: 2.5
@@ -55,8 +45,6 @@ fuse:
   style_steps: 600
   photos: 300
   gate: true
-  identity_weight: 0.0
-  norm_weight: 0.0
   precision: auto
 evaluate:
   likeness: auto

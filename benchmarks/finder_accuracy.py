@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from polystyle.components.support.framing import open_finder
-from polystyle.components.support.pictures import list_sources, read_picture
+from polystyle.components.media.framing import open_finder
+from polystyle.components.media.pictures import list_sources, read_picture
 from polystyle.model.faces.finder import FaceFinder
 from polystyle.model.faces.frame import Frame
 

@@ -18,14 +18,14 @@ import numpy as np
 from PIL import Image
 
 import polystyle
-from polystyle.components.drawing.videos import Video
-from polystyle.components.support.framing import open_finder
-from polystyle.components.support.pictures import read_picture
+from polystyle.components.media.framing import open_finder
+from polystyle.components.media.pictures import read_picture
+from polystyle.components.media.videos import Video
 
 RATE, DRIFT, NOISE = 24, 2, 3  # frames a second; pixels a frame; levels of 255
 
 
-def film(photo: Image.Image, length: int, path: Path) -> None:
+def sequence(photo: Image.Image, length: int, path: Path) -> None:
     """With a tone for its sound."""
     random, width = np.random.default_rng(0), (photo.width - DRIFT * length) // 2 * 2
     with av.open(path, "w") as file:
@@ -72,7 +72,7 @@ if __name__ == "__main__":
     model, style = polystyle.load(sys.argv[1], finder="builtin"), sys.argv[2]
     with TemporaryDirectory() as scratch:
         source, drawn = Path(scratch) / "source.mp4", Path(scratch) / "drawn.mp4"
-        film(read_picture(Path(sys.argv[3])), 24, source)
+        sequence(read_picture(Path(sys.argv[3])), 24, source)
         model.stylize_video(source, drawn, style, whole=True)
         for name, figure in flicker_figures(model, style, source, drawn).items():
             print(f"{name}: {figure:.2f}")

@@ -11,8 +11,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from polystyle.components.support.pictures import list_sources, read_stack
-from polystyle.model.pixels import from_pillow, to_pillow, to_signed
+from polystyle.components.media.pictures import list_sources, read_stack
+from polystyle.model.ops.pixels import from_pillow, to_pillow, to_signed
 from polystyle.model.prior import Prior, load
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from polystyle.components.support.sources import DEMO
+from polystyle.components.storage.sources import DEMO
 
 ROOT = Path(__file__).resolve().parents[1]
 RUN = ["polystyle", "run", str(DEMO / "styles"), "--config", "params.yaml", "--out", "out/run"]

@@ -19,9 +19,9 @@ from pathlib import Path
 import requests
 from PIL import Image
 
+from polystyle.components.config.settings import Settings
 from polystyle.components.registry import lookup
-from polystyle.components.serving.following import Follower
-from polystyle.components.support.settings import Settings
+from polystyle.service.following import AliasWatcher
 
 CLIENTS, BAD_EVERY, BARE_SECONDS = 16, 10, 10
 NAME, WORKERS = Settings().registration.name, len(os.sched_getaffinity(0))
@@ -29,7 +29,7 @@ NAME, WORKERS = Settings().registration.name, len(os.sched_getaffinity(0))
 
 def bare_rate(face: Path) -> float:
     """Drawings a second of the ONNX graph alone, on as many threads as the service has."""
-    engine = Follower(f"models:/{NAME}@champion", Settings()).engine
+    engine = AliasWatcher(f"models:/{NAME}@champion", Settings()).engine
     feed, started = engine.feed(Image.open(face).convert("RGB"), 0), time.monotonic()
 
     def work(_: int) -> int:

@@ -1,1 +1,1 @@
-"""One pipeline step a file: a plain typed function, folders in and folders out."""
+"""The pipeline's steps, and by subject the code that they share with the commands."""

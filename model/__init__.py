@@ -1,1 +1,1 @@
-"""Networks, losses, metrics and training loops: tensors in, tensors out."""
+"""Networks, losses, metrics and training: tensors in, tensors out, with no MLOps library."""

@@ -8,23 +8,24 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from polystyle.model import tensor_files
-from polystyle.model.code_styles import draw_codes
 from polystyle.model.errors import UsageError
+from polystyle.model.faces.face_network import FaceNetwork
+from polystyle.model.faces.matting import MattingNetwork
 from polystyle.model.faces.parsing import Parsed, parse
+from polystyle.model.io import tensor_files
 from polystyle.model.networks.compact_encoder import CompactEncoder
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, DetailEncoder
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.extrinsic import Extrinsic, ExtrinsicSpec
-from polystyle.model.networks.face_network import FaceNetwork
-from polystyle.model.networks.figure import Figure
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.networks.modulated import StyledConv
 from polystyle.model.networks.restyle import ReStyle
-from polystyle.model.pixels import mirror_out, resize
+from polystyle.model.ops.pixels import mirror_out, resize
+from polystyle.model.styles.code_styles import draw_codes
 from polystyle.model.weights import shared_encoders
 
 Encoder = CompactEncoder | E4E | ReStyle
+_FILES = {"matting": "figure.safetensors"}  # where a network's file has another name
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Architecture:
     encoder_width: int | None = None  # of a compact encoder; or else...
     e4e_checksum: str | None = None  # ...the sha256 of a published one's checkpoint
     detail_width: int | None = None
-    figure_width: int | None = None  # of a model from before the face network
+    figure_width: int | None = None  # of the matting network, in formats 2 to 4
     face_width: int | None = None
     marks_person: bool = False  # the styles were trained with the face network's outline
     encoder_kind: str = "e4e"  # of a published one
@@ -60,7 +61,7 @@ class Backbone(nn.Module):
         generator: Generator,
         encoder: Encoder,
         detail: DetailEncoder | None,
-        figure: Figure | None = None,
+        matting: MattingNetwork | None = None,
         editing: Mapping[str, Tensor] | None = None,
         extrinsic: Extrinsic | None = None,
         face: FaceNetwork | None = None,
@@ -68,7 +69,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.generator, self.encoder, self.detail = generator, encoder, detail
-        self.figure, self.extrinsic, self.face = figure, extrinsic, face
+        self.matting, self.extrinsic, self.face = matting, extrinsic, face
         # `direction.NAME`: a named edit in W+. `plain.NAME`: a weight of the generator before tuning.
         self.editing = dict(editing or {})
         self.size = architecture.generator.size
@@ -83,9 +84,9 @@ class Backbone(nn.Module):
     def person(
         self, pictures: Tensor, margin: int = 0, parsed: Parsed | None = None
     ) -> dict[int, Tensor]:
-        """With a face or a figure network, one more map, [B, 1, 64, 64] in 0..1 and its margin."""
-        if self.figure:
-            person = self.figure(pictures).sigmoid()
+        """With a face or a matting network, one more map, [B, 1, 64, 64] in 0..1 and its margin."""
+        if self.matting:
+            person = self.matting(pictures).sigmoid()
         elif self.face and self.architecture.marks_person:
             person = 1 - resize((parsed or parse(self.face, pictures)).share("background"), 64)
         else:
@@ -104,7 +105,7 @@ class Backbone(nn.Module):
     def _with(
         self, architecture: Architecture, extrinsic: Extrinsic | None, face: FaceNetwork | None
     ) -> "Backbone":
-        parts = (self.generator, self.encoder, self.detail, self.figure, self.editing)
+        parts = (self.generator, self.encoder, self.detail, self.matting, self.editing)
         return Backbone(architecture, *parts, extrinsic, face)
 
     def styled_convolutions(self) -> dict[str, Tensor]:
@@ -132,7 +133,9 @@ class Backbone(nn.Module):
     def save(self, folder: Path, *, share_encoder: bool) -> None:
         for name, network in self.named_children():
             if not (share_encoder and isinstance(network, E4E | ReStyle)):
-                tensor_files.save(network.state_dict(), folder / f"{name}.safetensors")
+                tensor_files.save(
+                    network.state_dict(), folder / _FILES.get(name, f"{name}.safetensors")
+                )
         if self.editing:
             tensor_files.save(self.editing, folder / "editing.safetensors")
 
@@ -155,10 +158,10 @@ class Backbone(nn.Module):
             detail = DetailEncoder(spec, architecture.detail_width)
             tensor_files.restore(detail, folder / "detail.safetensors")
         generator = tensor_files.restore(Generator(spec), folder / "generator.safetensors")
-        figure = None
+        matting = None
         if architecture.figure_width:
-            figure = tensor_files.restore(
-                Figure(architecture.figure_width), folder / "figure.safetensors"
+            matting = tensor_files.restore(
+                MattingNetwork(architecture.figure_width), folder / _FILES["matting"]
             )
         encoder = tensor_files.restore(encoder, encoder_file)
         editing = (
@@ -175,5 +178,5 @@ class Backbone(nn.Module):
                 FaceNetwork(architecture.face_width), folder / "face.safetensors"
             )
         return cls(
-            architecture, generator, encoder, detail, figure, editing, extrinsic, face
+            architecture, generator, encoder, detail, matting, editing, extrinsic, face
         ).eval()

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model import augment, colour, controls
 from polystyle.model.networks.detail_encoder import ROW_32, margin_at
 from polystyle.model.networks.generator import Canvas, picture_of
-from polystyle.model.pixels import mirror_out
-from polystyle.model.styles import draw_styled
+from polystyle.model.ops import augment, colour
+from polystyle.model.ops.pixels import mirror_out
+from polystyle.model.styles import controls
+from polystyle.model.styles.detail_styles import draw_styled
 from polystyle.model.stylizer import Stylizer
 
 # A scene is marked as what lies around a face: hair and clothes.

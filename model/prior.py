@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from polystyle.model import manifests, tensor_files
+from polystyle.model import prior as priors
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.files import copy_whole
+from polystyle.model.io import checksums, manifests, tensor_files
+from polystyle.model.io.files import copy_whole
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.weights import fetch, published, shared_encoders
@@ -47,7 +48,7 @@ class Prior:
     card: PriorCard
     backbone: Backbone
     discriminator: Discriminator
-    # uint8 [N, 3, size, size]: pictures that it drew, for a style to practise on
+    # uint8 [N, 3, size, size]: pictures that it drew, for training styles on
     pool: Tensor = field(default_factory=lambda: torch.empty(0))
     head_start: dict[str, Tensor] = field(default_factory=dict)  # see finetune/head_start.py
     pool_file: Path | None = None  # saving copies it, as JPEG would lose a little each time
@@ -122,7 +123,7 @@ def read_checkpoints(generator_file: Path, encoder_file: Path) -> tuple[Backbone
         )
     architecture = Architecture(
         spec,
-        e4e_checksum=fetch.sha256(encoder_file),
+        e4e_checksum=checksums.sha256(encoder_file),
         encoder_kind=kind,
         letterbox=encoder.letterbox,
     )
@@ -136,3 +137,11 @@ def folder_of(name_or_folder: str) -> Path:
             f"There is no prior '{name_or_folder}'. Give {', '.join(NAMES)} or a folder."
         )
     return folder
+
+
+def checksum(prior: str) -> str:
+    if prior in PUBLISHED:
+        return checksums.of_values(describe(prior).origin)
+    return checksums.sha256(
+        priors.folder_of(prior) / "prior.json"
+    )  # which holds its files' checksums

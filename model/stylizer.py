@@ -9,21 +9,25 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from polystyle.model import controls, manifests, tensor_files
 from polystyle.model.backbone import Architecture, Backbone
-from polystyle.model.code_styles import StyleWeights, draw_codes
 from polystyle.model.errors import UsageError
 from polystyle.model.faces.parsing import parse
-from polystyle.model.halves import Half
+from polystyle.model.io import manifests, tensor_files
 from polystyle.model.networks.detail_encoder import ROW_32, margin_at
 from polystyle.model.networks.extrinsic import Steering
 from polystyle.model.networks.generator import Canvas
+from polystyle.model.ops.halves import Half
 from polystyle.model.prior import PriorCard
 from polystyle.model.strokes import painting
+from polystyle.model.strokes.content import ContentMaps, content_of
 from polystyle.model.strokes.reference import SIZE, Reference, Shares, merged
-from polystyle.model.strokes.sitter import Sitter, sitter_of
 from polystyle.model.strokes.source import source_for
-from polystyle.model.styles import draw_styled
+from polystyle.model.styles import controls
+from polystyle.model.styles.code_styles import StyleWeights, draw_codes
+from polystyle.model.styles.detail_styles import (
+    MLP_IN,
+    draw_styled,
+)
 
 REFERENCES = "references.safetensors"
 
@@ -48,7 +52,7 @@ class Encoded(NamedTuple):
     w_plus: Tensor
     detail: dict[int, Tensor]
     start: Canvas | None
-    sitter: Sitter | None
+    content: ContentMaps | None
 
 
 class Stylizer(nn.Module):
@@ -69,7 +73,7 @@ class Stylizer(nn.Module):
         super().__init__()
         self.backbone, self.prior, self.names = backbone, prior, list(names)
         self.references = list(references)
-        self.uses_detail = "glaze.in" in styles
+        self.uses_detail = MLP_IN in styles
         self.separate = any(key.startswith("own.") for key in styles)  # a generator for each style
         self.fused = "offset" in styles  # by FISTNet
         # A fusion's own come last: where a weight lies in a row can show in a product's last bits.
@@ -115,20 +119,20 @@ class Stylizer(nn.Module):
             w_plus, detail = backbone.encode(pictures, margin_at(backbone.size), parsed)
         else:
             w_plus, detail = backbone.encoder(pictures), {}
-        sitter = sitter_of(pictures, parsed) if parsed else None
-        return Encoded(w_plus, detail, self.groundwork(w_plus) if start else None, sitter)
+        content = content_of(pictures, parsed) if parsed else None
+        return Encoded(w_plus, detail, self.coarse_features(w_plus) if start else None, content)
 
     def picture(self, face: Encoded, style: Mixture) -> Tensor:
         """One face's finished drawing [1, 3, size, size] in -1..1, with every control at its default."""
         draft = self.draw(face.w_plus, face.detail, style.weights, face.start)
-        if not (face.sitter and style.references):
+        if not (face.content and style.references):
             return draft
         usual = controls.Controls().tensors(draft.device, strokes=True)
         return painting.paint(
-            source_for(style.references, draft.device), face.sitter, draft, usual
+            source_for(style.references, draft.device), face.content, draft, usual
         ).picture
 
-    def groundwork(self, w_plus: Tensor) -> Canvas | None:
+    def coarse_features(self, w_plus: Tensor) -> Canvas | None:
         """The part of a drawing that is the same in every style, for `draw` to start from."""
         generator = self.backbone.generator
         if not self.uses_detail or self.fused:

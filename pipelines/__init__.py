@@ -1,1 +1,1 @@
-"""The table of steps, and the runner that follows it."""
+"""The table of steps, the planning of a run, and the runners: local, DVC and Kubeflow."""

@@ -6,43 +6,45 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from polystyle.components.prepare import prepare
-from polystyle.components.support import checksums
-from polystyle.components.support.plans import Plan, Request
-from polystyle.components.support.settings import Settings, resolve
-from polystyle.components.support.sources import DEMO, PROJECT, PROJECTS
+from polystyle.components.config.methods import in_effect
+from polystyle.components.config.plans import Plan, Request
+from polystyle.components.config.resolving import read_file
+from polystyle.components.config.settings import Settings, section_of
+from polystyle.components.storage.sources import DEMO, PROJECT, PROJECTS
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
-from polystyle.model.files import write_whole
-from polystyle.pipelines import code_listing, execution
+from polystyle.model.io import checksums
+from polystyle.model.io.files import write_whole
+from polystyle.pipelines import execution
+from polystyle.pipelines.planning import make_plan
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step, by_name
 from polystyle.pipelines.workspace import checkpoints_for
 
 log = getLogger(__name__)
 
 OUT, PARAMS, SURVEY = "out/dvc", Path("params.yaml"), "survey"
-# The keys in params.yaml, where they differ from the attributes. No result depends on `processes`.
-KEYS = {
-    "torch_device": "device",
-    "validation": "validate",
-    "registration": "register",
-    "processes": None,
-    "parent": None,  # only a scheduled run has one
-}
+
 DEMOS = {"styles": DEMO / "styles", "inputs": DEMO / "faces"}
 OPTIONAL = ("targets", "pool")
 
 
-def definition(pipeline: str = "styles", in_checkout: bool = True) -> dict[str, Any]:
+def definition(
+    settings: Settings, pipeline: str = "styles", in_checkout: bool = True
+) -> dict[str, Any]:
     """The content of the pipeline's `dvc.yaml`. Outside a checkout, DVC cannot watch the code."""
-    watched = {"deps": ["components", "model", "pipelines", "data", "constraints.txt"]}
+    watched = {
+        "deps": ["components", "model", "pipelines", "data", "constraints.txt", "params.yaml"]
+    }
+    shown = [*dict.fromkeys(map(section_of, in_effect(settings, pipeline)))]
     survey = {
         "cmd": _command(SURVEY, pipeline),
         **(watched if in_checkout else {"always_changed": True}),
-        "params": ["prior"],
         "outs": [f"{OUT}/code"],
     }
-    stages = {SURVEY: survey, **{step.name: _stage(step, pipeline) for step in PIPELINES[pipeline]}}
+    stages = {
+        SURVEY: survey,
+        **{step.name: _stage(step, pipeline, shown) for step in PIPELINES[pipeline]},
+    }
     tables = f"{OUT}/{ARTIFACTS['tables'].place}"
     return {
         "stages": stages,
@@ -59,17 +61,16 @@ def _command(name: str, pipeline: str) -> str:
     return f"polystyle pipeline step {name}" + f" --pipeline {pipeline}" * (pipeline != "styles")
 
 
-def _stage(step: Step, pipeline: str) -> dict[str, Any]:
+def _stage(step: Step, pipeline: str, shown: list[str]) -> dict[str, Any]:
     places = PROJECTS[pipeline].items()
     read = [path for kind, path in places if kind not in OPTIONAL and "sources" in step.inputs]
     read += [f"{OUT}/{ARTIFACTS[name].place}" for name in step.inputs if name in ARTIFACTS]
-    # The plan holds every setting. A project that does not fuse need not name a fusion's.
-    unused = ("teachers", "fuse") * (pipeline == "styles")
-    names = Settings().as_dict() if "plan" in step.inputs else step.settings
+    # The plan holds every setting, and no result depends on `processes`.
+    sections = {*shown} - {"processes"} if "plan" in step.inputs else step.sections
     stage = {
         "cmd": _command(step.name, pipeline),
         "deps": [f"{OUT}/code/{step.name}.txt", *read],
-        "params": [key for name in names if (key := KEYS.get(name, name)) and key not in unused],
+        "params": [section for section in shown if section in sections],
         "outs": [f"{OUT}/{ARTIFACTS[name].place}" for name in step.outputs],
     }
     return {field: value for field, value in stage.items() if value}
@@ -79,18 +80,19 @@ def run_stage(name: str, pipeline: str = "styles") -> None:
     steps, out = by_name(pipeline), Path(OUT)
     if name != SURVEY and name not in steps:
         raise UsageError(f"There is no step '{name}'. Choose from {SURVEY}, {', '.join(steps)}.")
-    settings = resolve(config=PARAMS)
+    file = read_file(PARAMS)
     addresses = {kind: [path] for kind, path in PROJECTS[pipeline].items() if Path(path).exists()}
     with TemporaryDirectory() as scratch:
         paths = execution.paths_in(out, Path(scratch))
-        request = Request(addresses, values=settings.flat(), pipeline=pipeline)
+        request = Request(addresses, pipeline=pipeline, file=file)
         # DVC knows a run by its content, so equal runs are one attempt and register once.
-        prepare(request, "dvc", paths["plan"], paths["sources"])
+        plan = make_plan(request, "dvc", paths["plan"], paths["sources"])
+        assert plan is not None
         if name == SURVEY:
-            _survey(Plan.load(paths["plan"]), pipeline)
+            _survey(plan, pipeline)
             return
         checkpoints = checkpoints_for(pipeline, own := out / ".checkpoints")
-        execution.execute(steps[name], paths, Plan.load(paths["plan"]), checkpoints)
+        execution.execute(steps[name], paths, plan, checkpoints)
     if steps[name].resumes:
         shutil.rmtree(own, ignore_errors=True)
 
@@ -115,11 +117,7 @@ def _survey(plan: Plan, pipeline: str) -> None:
             )
     optional = [Path(PROJECT[kind]) for kind in OPTIONAL]
     for step in PIPELINES[pipeline]:
-        lines = code_listing.listing([step.module, __name__])
-        if "prior" in step.settings:
-            lines.append(f"prior {checksums.of_prior(prior)}")
-        if "teachers" in step.settings:
-            lines += [f"teacher {one.sha256}" for one in plan.setting("teachers")]
+        lines = [f"{key} {value}" for key, value in execution.dependencies(step, plan).items()]
         if "sources" in step.inputs:
             lines += [
                 f"{path.as_posix()} {checksums.of_path(path)}" for path in optional if path.exists()

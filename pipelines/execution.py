@@ -5,8 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from polystyle.components.support.plans import Plan
-from polystyle.components.support.shards import WHOLE, Shard
+from polystyle.components.config.plans import Plan
+from polystyle.components.config.settings import section_of
+from polystyle.components.system import code_version
+from polystyle.components.system.shards import WHOLE, Shard
+from polystyle.model import prior as priors
+from polystyle.model.io import checksums
 from polystyle.pipelines.steps import ARTIFACTS, GIVEN, Step
 
 
@@ -47,3 +51,15 @@ def clear(step: Step, paths: Mapping[str, Path]) -> None:
 
 def settings_of(step: Step, plan: Plan) -> dict[str, Any]:
     return {name: plan.setting(name) for name in step.settings}
+
+
+def dependencies(step: Step, plan: Plan) -> dict[str, Any]:
+    """All that a step's result depends on, besides its inputs. If none changes, it need not run again."""
+    found = {
+        key: value for key, value in plan.in_effect.items() if section_of(key) in step.sections
+    }
+    if "prior" in found:
+        found["prior"] = priors.checksum(plan.setting("prior"))
+    if "teachers" in found:
+        found["teachers"] = checksums.of_path(plan.setting("teachers"))
+    return found | code_version.listing(step.module)

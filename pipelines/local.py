@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from logging import getLogger
 from pathlib import Path
 
-from polystyle.components.support import checksums, versions
-from polystyle.components.support.plans import PARAMS, Plan, Request
-from polystyle.model.files import copy_whole, write_whole
-from polystyle.model.manifests import write_json
+from polystyle.components.config.plans import PARAMS, Plan, Request
+from polystyle.model.io import checksums
+from polystyle.model.io.files import copy_whole, write_whole
+from polystyle.model.io.manifests import write_json
 from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step
 from polystyle.pipelines.workspace import Workspace
@@ -20,9 +20,9 @@ def run_steps(
     request: Request,
     work: Workspace,
     last: str | None = None,
-    vet: Callable[[Path], None] | None = None,
+    check_data: Callable[[Path], None] | None = None,
 ) -> bool:
-    """Returns False if there was nothing to do. `vet` is shown the checked pictures' folder."""
+    """Returns False if there was nothing to do. `check_data` is shown the checked pictures' folder."""
     paths = execution.paths_in(work.results, work.given)
     plan = planning.make_plan(request, work.attempt, paths["plan"], paths["sources"])
     if plan is None:
@@ -44,8 +44,8 @@ def run_steps(
             write_json(figures.get("seconds", time.monotonic() - started), work.timing(step.name))
             write_whole(stamp, _state(step, paths, plan).encode())
             if number == 1:  # bad pictures are reported first, before any long download
-                if vet:
-                    vet(paths["checked"])
+                if check_data:
+                    check_data(paths["checked"])
                 planning.check_ready(plan, paths["sources"], last)
             log.info("      done in %.0f s", time.monotonic() - started)
         work.finished.update(step.outputs)
@@ -57,12 +57,6 @@ def _state(step: Step, paths: Mapping[str, Path], plan: Plan) -> str:
     files = (paths[name] for name in (*step.inputs, *step.outputs) if name in ARTIFACTS)
     return checksums.of_values(
         [path.exists() and checksums.of_path(path) for path in files],
-        {
-            name: value
-            for name, value in execution.settings_of(step, plan).items()
-            if name not in ("processes", "parent")
-        },
-        checksums.of_prior(plan.setting("prior")),
+        execution.dependencies(step, plan),
         plan.origin.get("parent"),
-        versions.code_checksum(),
     )

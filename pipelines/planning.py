@@ -1,28 +1,89 @@
 """What comes before the steps: the plan, and the checks that spare a wasted training."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from polystyle.components.follow import follow
-from polystyle.components.prepare import prepare
-from polystyle.components.support.plans import Plan, Request
+from polystyle.components.config.plans import TEACHERS, Plan, Request
+from polystyle.components.config.resolving import resolve, warn_of_unused
+from polystyle.components.storage import revisions, s3
+from polystyle.components.storage.sources import PROJECT, Sources
+from polystyle.model import prior as priors
+from polystyle.model.errors import UsageError
+from polystyle.pipelines import scheduled
 from polystyle.pipelines.execution import settings_of
-from polystyle.pipelines.steps import PIPELINES
+from polystyle.pipelines.steps import PIPELINES, code_of
 
 
-def make_plan(request: Request, attempt: str, plan: Path, sources: Path) -> Plan | None:
-    """None if the request names a revision in which nothing has changed."""
-    for folder in (plan, sources):
-        folder.mkdir(parents=True, exist_ok=True)
+def make_plan(request: Request, attempt: str, folder: Path, sources: Path) -> Plan | None:
+    """Resolves the settings, and brings the pictures. None for a revision in which nothing has changed."""
+    for one in (folder, sources):
+        one.mkdir(parents=True, exist_ok=True)
     if not request.repository:
-        prepare(request, attempt, plan, sources)
-    elif not follow(request, attempt, plan, sources):
-        return None
-    return Plan.load(plan)
+        found = Sources(sources, request.addresses)
+        plan = _draft(request, attempt, folder, found)
+        plan.origin["dvc"] = _fetch_addresses(found)
+    else:
+        with revisions.opened(request.repository, request.revision) as revision:
+            project = scheduled.Project(revision, request, folder, sources)
+            found, request = project.sources, replace(request, file=project.settings_file())
+            draft = _draft(
+                request, attempt, folder, found, project.find_prior, project.find_teacher
+            )
+            if not (changed := project.plan_if_changed(draft)):
+                return None
+            plan = changed
+    found.save()
+    plan.save()
+    return Plan.load(folder)
 
 
 def check_ready(plan: Plan, sources: Path, last: str | None = None) -> None:
-    for step in PIPELINES[plan.origin["pipeline"]]:
+    for step in PIPELINES[plan.pipeline]:
         if step.ready:
             step.function(step.ready)(sources=sources, plan=plan, **settings_of(step, plan))
         if step.name == last:
             break
+
+
+def _draft(
+    request: Request,
+    attempt: str,
+    folder: Path,
+    sources: Sources,
+    find_prior: Callable[[str], str] = str,
+    find_teacher: Callable[[str], str] = str,
+) -> Plan:
+    """Refuses what the pipeline could not do. A fusion's teachers are brought into the plan."""
+    pipeline = request.pipeline
+    settings = resolve(request.preset, request.file, request.values, find_prior)
+    warn_of_unused(settings, pipeline, request.file, request.values)
+    origin = {"pipeline": pipeline, "code": code_of(pipeline), "addresses": sources.addresses}
+    plan = Plan(folder, settings, attempt, origin)
+    if pipeline == "fusion":
+        from polystyle.components.training import teachers
+
+        if settings.fuse.detail and not (card := priors.describe(plan.setting("prior"))).has_detail:
+            raise UsageError(
+                f"fuse.recipe 'detail' needs a detail encoder, which the prior {card.name} lacks. "
+                "Add --preset paper."
+            )
+        teachers.gather(settings.teachers, folder / TEACHERS, find_teacher)
+    elif sources.addresses.get("pool") and not settings.finetune.detail:
+        raise UsageError(
+            f"Only the likeness recipe uses other faces. Leave out --pool, or {PROJECT['pool']}."
+        )
+    return plan
+
+
+def _fetch_addresses(sources: Sources) -> dict[str, str]:
+    """Copies what is on S3. Returns the versions of the folders that DVC tracks."""
+    tracked = {}
+    for kind, addresses in sources.addresses.items():
+        for address in addresses:
+            if s3.is_address(address):
+                s3.download(address, sources.s3_copies, depth=int(kind in ("styles", "targets")))
+            elif (pointer := Path(f"{Path(address)}.dvc")).is_file():
+                version = revisions.dvc_version(pointer.read_bytes(), pointer.name)
+                tracked[Path(address).as_posix()] = version
+    return tracked

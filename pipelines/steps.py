@@ -1,10 +1,15 @@
-"""The one table of steps. A new step is one file in `components/` and one row here."""
+"""The one table of steps. A new step is one file in `components/steps/` and one row here."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
+
+from polystyle.components.system import code_version
+
+# Each setting's key in params.yaml, where it is not the name that a step takes it by.
+_KEYS = {"torch_device": "device", "validation": "validate", "registration": "register"}
 
 
 class Artifact(NamedTuple):
@@ -53,7 +58,7 @@ class Step:
     The function may return a few figures, which Kubeflow shows as the task's metrics.
     """
 
-    name: str  # of its module in `components/`, and of its function there
+    name: str  # of its module in `components/steps/`, and of its function there
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     settings: tuple[str, ...] = ()  # as `Plan.setting` knows them
@@ -63,14 +68,18 @@ class Step:
     resumes: bool = False  # it takes a folder of `checkpoints`
     uses_store: bool = False  # it reads or writes MLflow
     gpu: bool = False  # it is worth one on a cluster
-    package: str = ""  # inside `components/`
-    called: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the function's own names for artifacts
+    package: str = ""  # inside `components/steps/`
+    # The function's own names for artifacts, where they differ.
+    called: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def module(self) -> str:
-        return ".".join(filter(None, ["polystyle.components", self.package, self.name]))
+        return ".".join(filter(None, ["polystyle.components.steps", self.package, self.name]))
+
+    @property
+    def sections(self) -> list[str]:
+        """Those of params.yaml that its result depends on."""
+        return [_KEYS.get(one, one) for one in self.settings if one not in ("processes", "parent")]
 
     def varied(self, without: tuple[str, ...] = (), **in_place_of: str) -> "Step":
         """Without some artifacts, and with others in the place of some."""
@@ -190,6 +199,13 @@ PIPELINES = {"styles": STEPS, "fusion": FUSION_STEPS}
 
 def by_name(pipeline: str) -> dict[str, Step]:
     return {step.name: step for step in PIPELINES[pipeline]}
+
+
+def code_of(pipeline: str, up_to: str | None = None) -> str:
+    """A checksum of the code of its steps, or of those up to the one that makes this artifact."""
+    steps = PIPELINES[pipeline]
+    last = next((n for n, step in enumerate(steps) if up_to in step.outputs), len(steps))
+    return code_version.checksum(*(step.module for step in steps[: last + 1]))
 
 
 def results_of(pipeline: str) -> list[str]:

@@ -7,11 +7,12 @@ from logging import getLogger
 from pathlib import Path
 from uuid import uuid4
 
-from polystyle.components.support import checksums, s3, s3_outputs
-from polystyle.components.support.outputs import OutputFolder, output_folder
-from polystyle.components.support.plans import Request
-from polystyle.model.errors import LossNotFinite
-from polystyle.model.files import copy_into_place, write_whole
+from polystyle.components.config.plans import Request
+from polystyle.components.storage import s3, s3_outputs
+from polystyle.components.storage.outputs import OutputFolder, output_folder
+from polystyle.model.errors import LossNotFinite, UsageError
+from polystyle.model.io import checksums
+from polystyle.model.io.files import copy_into_place, write_whole
 from polystyle.pipelines.steps import ARTIFACTS
 
 log = getLogger(__name__)
@@ -33,7 +34,8 @@ class Workspace:
         own = folder / "checkpoints"
         self.checkpoints = own if afresh else checkpoints_for(pipeline, own)
         self.finished: set[str] = set()  # the artifacts in `results` that belong to this request
-        if not (file := folder / "attempt").exists():
+        self.resumed = (file := folder / "attempt").exists()
+        if not self.resumed:
             write_whole(file, uuid4().hex.encode())
         self.attempt = file.read_text()
         self.drop_given()
@@ -78,6 +80,8 @@ def run_into(
 
 
 def _after_failure(folder: OutputFolder, work: Workspace, error: BaseException) -> None:
+    if work.resumed and isinstance(error, UsageError) and not work.finished:
+        return  # a mistyped call must not cost an earlier one's work
     # An inversion may take hours, but the same command would only diverge again.
     inverted = "inverted" in work.finished and not isinstance(error, LossNotFinite)
     if not (

@@ -17,7 +17,7 @@ Points = Sequence[tuple[float, float]]  # in pixels: x from the middle, and y fr
 
 
 @dataclass(frozen=True)
-class Look:
+class UnpairedLoss:
     skin: str
     shadow: str
     hair: str
@@ -34,15 +34,15 @@ class Look:
 
 
 LOOKS = {
-    "comic": Look(
+    "comic": UnpairedLoss(
         "#ffd9b5", "#eeab88", "#8a3f26", "#c9713c", "#2f8f83", "#dd6a62", "#f2b632", "#5cc1d0", "#2a1620",
         3.4, 1.55, 0.86, 432,
     ),
-    "anime": Look(
+    "anime": UnpairedLoss(
         "#fde8dc", "#f0c0b4", "#3b3f6e", "#7078b8", "#8a52b8", "#e8908e", "#f4f4fa", "#f6d3de", "#3a2636",
         2, 1.7, 0.72, 424,
     ),
-    "poster": Look(
+    "poster": UnpairedLoss(
         "#e9a878", "#c67a52", "#23201f", "#4d4744", "#4a2c18", "#a84a3c", "#2d6a4f", "#efe3c2", "#16110f",
         5, 1.3, 1.15, 462,
     ),
@@ -65,7 +65,7 @@ def oval(x: float, y: float, across: float, down: float) -> Points:
 
 
 class Page:
-    def __init__(self, look: Look) -> None:
+    def __init__(self, look: UnpairedLoss) -> None:
         self.look, self.picture = look, Image.new("RGB", (SIZE * FINER,) * 2, look.ground)
 
     def fill(
@@ -97,7 +97,7 @@ class Page:
             pen.circle((x, y), weight * swell * self.look.line * FINER / 2, colour or self.look.ink)
 
 
-def draw(look: Look) -> Image.Image:
+def draw(look: UnpairedLoss) -> Image.Image:
     page, jaw, chin = Page(look), look.jaw, look.chin
     page.fill(oval(0, 250, 250, 250), "#ffffff", Image.new("L", page.picture.size, 70), soft=40)
     page.fill(

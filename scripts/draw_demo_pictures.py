@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from polystyle.components.support.pictures import read_stack
-from polystyle.model import prior
-from polystyle.model.faces import bundled, parsing
-from polystyle.model.pixels import batch_of, to_pillow
-from polystyle.model.prior_training.assembly import draw_blends
-from polystyle.model.training import seed_for
+from polystyle.components.media.pictures import read_stack
+from polystyle.model import bundled_networks, prior
+from polystyle.model.faces import parsing
+from polystyle.model.ops.pixels import batch_of, to_pillow
+from polystyle.model.pretraining.prior.assembly import draw_blends
+from polystyle.model.training.loop import seed_for
 
 Plane = NDArray[np.float32]  # [SIZE, SIZE] or [SIZE, SIZE, 3], in 0..1
 SIZE = 768
@@ -52,15 +52,17 @@ def outlines(tone: Plane, sigma: float, depth: float) -> Plane:
     return step(blur(tone, 2 * sigma) - blur(tone, sigma) - depth, depth / 2)
 
 
-def sitter(face: Plane) -> Plane:
+def content(face: Plane) -> Plane:
     """1 on the person and 0 behind them."""
     seen = batch_of(Image.fromarray((255 * face).astype(np.uint8)).resize((256, 256)))
-    person = parsing.outline(parsing.parse(bundled.face_network(), seen), seen)[0, 0].numpy()
+    person = parsing.outline(parsing.parse(bundled_networks.face_network(), seen), seen)[
+        0, 0
+    ].numpy()
     return step(blur(cv2.resize(person, (SIZE, SIZE)), 7) - 0.5, 0.1)
 
 
 def ink(face: Plane) -> Plane:
-    person = sitter(face)
+    person = content(face)
     tone = blur(tone_of(face), 2) * person + (1 - person) * 0.95
     swell = 70 * blur(tone, 20) + 2 * noise(25)  # lines bend over the form, as an engraver's do
     marks = outlines(tone, 2.6, 0.016)
@@ -72,7 +74,7 @@ def ink(face: Plane) -> Plane:
 
 
 def oil(face: Plane) -> Plane:
-    person, tone = sitter(face), tone_of(face)
+    person, tone = content(face), tone_of(face)
     ramp = [
         (0.05, 0.07, 0.25),
         (0.15, 0.3, 0.4),
@@ -103,7 +105,7 @@ def oil(face: Plane) -> Plane:
 
 
 def chalk(face: Plane) -> Plane:
-    person, tone = sitter(face), tone_of(face)
+    person, tone = content(face), tone_of(face)
     streak = np.eye(25, dtype=np.float32)[::-1].copy()
     grain = cv2.filter2D(noise(1.3), -1, streak)
     grain = 0.75 * grain / grain.std() + 0.6 * noise(1)
@@ -115,8 +117,8 @@ def chalk(face: Plane) -> Plane:
 
 
 # Places in the prior's pool.
-SITTERS = {ink: 30, oil: 20, chalk: 38}
-# Blends that come after the pool's, so that no style practises on the faces that it is scored on.
+SUBJECTS = {ink: 30, oil: 20, chalk: 38}
+# Blends that come after the pool's, so that no style is trained on the faces that it is scored on.
 FACES = (208, 225, 223, 222, 256)
 
 
@@ -131,7 +133,7 @@ def main(training_faces: Path, folder: Path) -> None:
 
 
 def draw_styles(mini: prior.Prior, folder: Path) -> None:
-    for paint, place in SITTERS.items():
+    for paint, place in SUBJECTS.items():
         face = to_pillow(mini.pool[place]).resize((SIZE, SIZE), Image.Resampling.LANCZOS)
         painted = paint(np.asarray(face, np.float32) / 255)
         picture = Image.fromarray((255 * painted.clip(0, 1)).astype(np.uint8))

@@ -10,8 +10,8 @@ from typing import Any
 from PIL import Image
 
 import polystyle
-from polystyle.components.support import pictures, sheets
-from polystyle.components.support.sources import DEMO
+from polystyle.components.media import pictures, sheets
+from polystyle.components.storage.sources import DEMO
 
 CELL, ACROSS = 384, 4
 CONTROLS: dict[str, dict[str, Any]] = {

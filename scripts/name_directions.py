@@ -12,10 +12,11 @@ import cv2
 import numpy as np
 import torch
 
-from polystyle.components.support import pictures
-from polystyle.model import directions, prior
+from polystyle.components.media import pictures
+from polystyle.model import prior
+from polystyle.model.latent import directions
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW
-from polystyle.model.pixels import resize, to_signed
+from polystyle.model.ops.pixels import resize, to_signed
 from polystyle.model.weights import fetch, records
 
 SHARE = 0.15  # of the faces, at each end

@@ -14,13 +14,13 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from polystyle.model import tensor_files
+from polystyle.model.io import tensor_files
 from polystyle.model.networks.vgg import Vgg
-from polystyle.model.pixels import from_pillow
+from polystyle.model.ops.pixels import from_pillow
+from polystyle.model.pretraining.prior.assembly import assemble, origin_of
+from polystyle.model.pretraining.prior.loop import train_prior
+from polystyle.model.pretraining.prior.schedule import Schedule
 from polystyle.model.prior import PriorCard
-from polystyle.model.prior_training.assembly import assemble, origin_of
-from polystyle.model.prior_training.loop import train_prior
-from polystyle.model.prior_training.schedule import Schedule
 from polystyle.model.weights import fetch, records
 
 
@@ -39,7 +39,7 @@ def train(call: argparse.Namespace) -> None:
         [from_pillow(face.resize((size, size), Image.Resampling.LANCZOS)) for face in faces]
     )
     checkpoint = call.out.with_name(f"{call.out.name}-checkpoint.safetensors")
-    student = train_prior(
+    networks = train_prior(
         pixels, schedule, Vgg.read(call.vgg), checkpoint, seed=seed, device=device, report=report
     )
     licence = records.Licence(call.out.name, call.licence, commercial=False)
@@ -47,7 +47,7 @@ def train(call: argparse.Namespace) -> None:
         call.out.name, size, True, True, (licence,), origin_of(pixels, asdict(schedule), seed)
     )
     call.out.mkdir()
-    assemble(student, pixels, card, schedule, seed, report).save(call.out)
+    assemble(networks, pixels, card, schedule, seed, report).save(call.out)
 
 
 def report(done: int, total: int, losses: Mapping[str, float]) -> None:

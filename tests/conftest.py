@@ -1,6 +1,10 @@
 import importlib.util
 import os
+import shutil
+import signal
 import sys
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,11 +12,14 @@ import torch
 from hypothesis import settings
 from matplotlib.cbook import get_sample_data
 
+import polystyle
 from polystyle.cli import main
-from polystyle.components.support.pictures import read_stack
-from polystyle.components.support.sources import DEMO
-from polystyle.model import hardware
-from polystyle.model.pixels import resize, to_bytes, to_signed
+from polystyle.components.media.pictures import read_stack
+from polystyle.components.storage.sources import DEMO
+from polystyle.model.ops import hardware
+from polystyle.model.ops.pixels import resize, to_bytes, to_signed
+
+from servers import Stack
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -135,3 +142,55 @@ def references():
 @pytest.fixture(scope="session")
 def photo():
     return Path(get_sample_data("grace_hopper.jpg", asfileobj=False))
+
+
+ODD_NAME = "<b>ink & 墨 [v1.2]"
+SHORT = {"finetune.steps": 24, "align.finder": "builtin", "evaluate.fid_weights": "imagenet"}
+
+
+@pytest.fixture(scope="session")
+def styles(demo, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("styles")
+    shutil.copy(demo / "styles" / "ink.jpg", folder / f"{ODD_NAME}.jpg")
+    shutil.copy(demo / "styles" / "oil.jpg", folder / "oil.JPG")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def faces(demo):
+    return sorted((demo / "faces").iterdir())[:3]
+
+
+@pytest.fixture(scope="session")
+def result(styles, faces, photo, demo, tmp_path_factory):
+    """One short run of the whole pipeline, registered in the working folder's own store."""
+    assert "MLFLOW_TRACKING_URI" not in os.environ
+    out = tmp_path_factory.mktemp("run") / "my result"
+    return polystyle.run(
+        styles, out, inputs=[photo, *faces], target=demo / "styles", settings=SHORT
+    )
+
+
+@pytest.fixture(scope="session")
+def stack():
+    # Not under pytest's own folder, which PostgreSQL's user could not enter.
+    folder = Path(tempfile.mkdtemp(prefix="polystyle-stack-"))
+    with ExitStack() as started:
+        started.callback(shutil.rmtree, folder)
+        servers = Stack(folder)
+        started.callback(servers.s3.start().stop)
+        database = servers.postgres().start()
+        started.callback(database.stop, signal.SIGQUIT)
+        database.wait()
+        started.enter_context(servers.mlflow)
+        servers.s3.wait()
+        yield servers
+
+
+@pytest.fixture
+def team(stack, tmp_path, monkeypatch):
+    """The variables that a team member has set, and a working folder."""
+    for name, value in stack.environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    return stack

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.code_styles import own_weights
-from polystyle.model.finetune.losses.discriminator import DISCRIMINATOR_STAGES
-from polystyle.model.masks import random_rows
+from polystyle.model.multistyle.losses.discriminator import DISCRIMINATOR_STAGES
+from polystyle.model.multistyle.masks import random_rows
 from polystyle.model.networks.discriminator import ConvLayer, Discriminator, DownBlock
 from polystyle.model.networks.generator import Generator
 from polystyle.model.networks.layers import GAIN, SLOPE
 from polystyle.model.networks.modulated import ModulatedConv, ToRGB
+from polystyle.model.styles.code_styles import own_weights
 
 STEPS, RATE = 500, 0.002
 

@@ -12,67 +12,68 @@ import torch
 from matplotlib.cbook import get_sample_data
 
 from polystyle import api
-from polystyle.components.export import export_alone
-from polystyle.components.support import pictures
-from polystyle.components.support.settings import ExportSettings
+from polystyle.components.config.settings import ExportSettings
+from polystyle.components.export.graphs import export_alone
+from polystyle.components.media import pictures
 from polystyle.model import prior as priors
-from polystyle.model.finetune.recipe import RECIPES
-from polystyle.model.pixels import to_signed
+from polystyle.model.multistyle.recipe import RECIPES
+from polystyle.model.ops.pixels import to_signed
+from polystyle.model.stylizer import Stylizer
 from polystyle.speed import baseline
+from polystyle.speed.context import BenchContext, finished, learn, model_of
 from polystyle.speed.measuring import Figures, Works, apart, in_turn, peak_bytes, timed
-from polystyle.speed.setting import Setting, finished, learn, model_of
 
 STYLES, SETTLED_AFTER = 12, 20
 PHOTO = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
 
 
-def measure(setting: Setting) -> Figures:
+def measure(context: BenchContext) -> Figures:
     # Weights do not change the time of a drawing, so one step is enough.
-    task, folder = setting.task(STYLES, replace(RECIPES["likeness"], steps=1)), setting.scratch
+    task, folder = context.task(STYLES, replace(RECIPES["likeness"], steps=1)), context.scratch
     finished(model_of(task, learn(task)), task).save(folder / "twelve", {})
-    export_alone(str(folder / "twelve"), folder / "graphs", ExportSettings(float16=False))
+    export_alone(Stylizer.load(folder / "twelve"), folder / "graphs", ExportSettings(float16=False))
     call = [sys.executable, "-m", "polystyle", "stylize", PHOTO, "--model=twelve", "--out=drawn"]
     cold = partial(subprocess.run, call, cwd=folder, check=True, capture_output=True)
     return {
-        "twelve_styles": apart(_together_and_apart, setting),
-        "onnx": apart(_beside_the_baseline, setting),
-        "many_inputs": apart(_many_inputs, setting),
-        "cold_start": timed(cold, setting.sizes.repeats),
+        "twelve_styles": apart(_together_and_apart, context),
+        "onnx": apart(_beside_the_baseline, context),
+        "many_inputs": apart(_many_inputs, context),
+        "cold_start": timed(cold, context.sizes.repeats),
     }
 
 
-def _together_and_apart(setting: Setting) -> Figures:
-    model = api.load(setting.scratch / "twelve", device=str(setting.device))
+def _together_and_apart(context: BenchContext) -> Figures:
+    model = api.load(context.scratch / "twelve", device=str(context.device))
     works: Works = {
         "together": partial(model.stylize_all, PHOTO),
         "separately": lambda: [model.stylize(PHOTO, style) for style in model.styles],
     }
-    found = in_turn(works, setting.sizes.repeats)
+    found = in_turn(works, context.sizes.repeats)
     return found | {"share": found["together"]["median"] / found["separately"]["median"]}
 
 
 @torch.inference_mode()
-def _beside_the_baseline(setting: Setting) -> Figures:
-    face, plain = _face(setting), priors.load("mini").backbone
+def _beside_the_baseline(context: BenchContext) -> Figures:
+    face, plain = _face(context), priors.load("mini").backbone
     feed = {"image": face.numpy(), "style": np.zeros(1, np.int64)}
     works: Works = {
-        "ours": partial(_session(setting.scratch).run, None, feed),
+        "ours": partial(_session(context.scratch).run, None, feed),
         "baseline": lambda: baseline.draw(plain.generator, plain.encoder(face)),
     }
-    found = in_turn(works, 6 * setting.sizes.repeats)
+    found = in_turn(works, 6 * context.sizes.repeats)
     return found | {"times_faster": found["baseline"]["median"] / found["ours"]["median"]}
 
 
-def _many_inputs(setting: Setting) -> Figures:
-    session, face, early = _session(setting.scratch), _face(setting).numpy(), 0
-    for number in range(setting.sizes.inputs):
+def _many_inputs(context: BenchContext) -> Figures:
+    session, face, early = _session(context.scratch), _face(context).numpy(), 0
+    for number in range(context.sizes.inputs):
         session.run(None, {"image": np.roll(face, number), "style": np.array([number % STYLES])})
         early = peak_bytes() if number < SETTLED_AFTER else early
-    return {"inputs": setting.sizes.inputs, "early_peak_bytes": early}
+    return {"inputs": context.sizes.inputs, "early_peak_bytes": early}
 
 
-def _face(setting: Setting) -> torch.Tensor:
-    return to_signed(pictures.read_stack([next(iter(setting.sample.inputs.values()))])).contiguous()
+def _face(context: BenchContext) -> torch.Tensor:
+    return to_signed(pictures.read_stack([next(iter(context.sample.inputs.values()))])).contiguous()
 
 
 def _session(scratch: Path) -> onnxruntime.InferenceSession:

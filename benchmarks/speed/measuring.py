@@ -1,19 +1,17 @@
 """Timing with a warm-up and a spread, and measuring memory in a process of its own."""
 
-import multiprocessing
 import platform
 import resource
-import sys
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
 
-from polystyle.model import hardware
+from polystyle.components.system.processes import Helper
+from polystyle.model.ops import hardware
 
 Figures = dict[str, Any]
 Works = Mapping[str, Callable[[], object]]
@@ -44,19 +42,19 @@ def peak_bytes() -> int:
     """The most that this process has held, on the GPU if it has used one."""
     if torch.cuda.is_initialized():
         return torch.cuda.max_memory_allocated()
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    if (status := Path("/proc/self/status")).exists():  # getrusage would count the parent's too
+        return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def apart(work: Callable[..., Figures], *arguments: object) -> Figures:
     """The work's figures, with its peak memory unless it gives one."""
-    # A process started in any other way would count this one's memory as its own.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_with_peak, work, torch.get_num_threads(), *arguments).result()
+    with Helper(_with_peak, work, *arguments, threads=torch.get_num_threads()) as helper:
+        return helper.result()
 
 
-def _with_peak(work: Callable[..., Figures], threads: int, *arguments: object) -> Figures:
-    torch.set_num_threads(threads)
+def _with_peak(work: Callable[..., Figures], *arguments: object) -> Figures:
     hardware.keep_freed_memory()
     figures = work(*arguments)
     return {"peak_bytes": peak_bytes()} | figures

@@ -11,12 +11,12 @@ import torch
 from torch.nn import functional as F
 
 from polystyle.model.backbone import Architecture, Backbone
-from polystyle.model.finetune.loop import take_step, train_styles
-from polystyle.model.finetune.losses.discriminator import DISCRIMINATOR_STAGES
-from polystyle.model.finetune.methods.multistyle import Multistyle
-from polystyle.model.finetune.recipe import FAST, RECIPES, Recipe
-from polystyle.model.finetune.task import References, Task
-from polystyle.model.mixing import MixingSet
+from polystyle.model.multistyle.loop import take_step, train_styles
+from polystyle.model.multistyle.losses.discriminator import DISCRIMINATOR_STAGES
+from polystyle.model.multistyle.method import Multistyle
+from polystyle.model.multistyle.mixing import MixingSet
+from polystyle.model.multistyle.recipe import FAST, RECIPES, Recipe
+from polystyle.model.multistyle.task import References, Task
 from polystyle.model.networks.compact_encoder import CompactEncoder
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.generator import Generator, GeneratorSpec
@@ -99,7 +99,11 @@ def _task(widths: tuple[int, ...], recipe: Recipe, styles: int, device: torch.de
 
 
 if __name__ == "__main__":
+    from polystyle.speed import step  # a helper process can import it only under this name
+
     chosen = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    print(json.dumps({"machine": machine(chosen), "step": measure(1024, 5, chosen)}), flush=True)
+    print(
+        json.dumps({"machine": machine(chosen), "step": step.measure(1024, 5, chosen)}), flush=True
+    )
     if chosen.type == "cuda":
         print(json.dumps(as_the_paper_timed_it(1024, RECIPES["paper"].steps, chosen)))

@@ -7,19 +7,20 @@ from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from polystyle.components.support import versions
-from polystyle.components.support.settings import Settings
+from polystyle.components.config.settings import Settings
+from polystyle.components.storage.overwriting import require_marked
+from polystyle.components.system import code_version
+from polystyle.experiments.sampling import Given, make_sample
 from polystyle.model.errors import UsageError
-from polystyle.model.finetune.recipe import RECIPES
-from polystyle.model.manifests import read_json, write_json
-from polystyle.model.tensor_files import MARK
-from polystyle.pipelines.bench.sampling import Given, make_sample
+from polystyle.model.io.manifests import read_json, write_json
+from polystyle.model.io.tensor_files import MARK
+from polystyle.model.multistyle.recipe import RECIPES
 from polystyle.speed import drawing, scale, step, training
+from polystyle.speed.context import QUICK, BenchContext, Sizes
 from polystyle.speed.measuring import Figures, apart, machine
-from polystyle.speed.setting import QUICK, Setting, Sizes
 
 log = getLogger(__name__)
-PARTS: dict[str, Callable[[Setting], Figures]] = {
+PARTS: dict[str, Callable[[BenchContext], Figures]] = {
     "step": lambda s: step.measure(s.sizes.pixels, s.sizes.repeats, s.device),
     "default": training.default_recipe,
     "fast": training.fast_preset,
@@ -64,15 +65,15 @@ def run(
     write_json(content, out)  # a place that cannot be written should fail now
     with TemporaryDirectory() as scratch:
         sample, _ = make_sample(given, settings, Path(scratch))
-        setting = Setting(sample, sizes, device, Path(scratch))
+        context = BenchContext(sample, sizes, device, Path(scratch))
         about = {
             "machine": machine(device),
             "sizes": asdict(sizes),
-            "code": versions.code_versions(),
+            "code": code_version.releases(),
         }
         for number, name in enumerate(parts, 1):
             log.info("Part %d of %d: %s", number, len(parts), name)
-            content[name] = about | {"given_styles": len(sample.styles)} | PARTS[name](setting)
+            content[name] = about | {"given_styles": len(sample.styles)} | PARTS[name](context)
             write_json(content, out)
             yield name, content[name]
 
@@ -80,7 +81,8 @@ def run(
 def _earlier(out: Path) -> Figures:
     if not out.exists():
         return dict(MARK)
-    with suppress(OSError, ValueError):
-        if isinstance(content := read_json(out), dict) and MARK.items() <= content.items():
-            return content
-    raise UsageError(f"{out} exists and polystyle did not make it. Choose another --out.")
+    content: Figures = {}
+    with suppress(OSError, ValueError, TypeError):
+        content |= read_json(out)
+    require_marked({out: MARK.items() <= content.items()}, UsageError)
+    return content

@@ -6,53 +6,53 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from polystyle.model.code_styles import draw_codes
-from polystyle.model.finetune.loop import take_step
-from polystyle.model.finetune.methods.multistyle import Multistyle
-from polystyle.model.finetune.paired import PairedLoss
-from polystyle.model.finetune.recipe import FAST, RECIPES, Recipe
-from polystyle.model.finetune.task import Task, stacked
+from polystyle.model.multistyle.loop import take_step
+from polystyle.model.multistyle.losses.totals import PairedLoss
+from polystyle.model.multistyle.method import Multistyle
+from polystyle.model.multistyle.recipe import FAST, RECIPES, Recipe
+from polystyle.model.multistyle.task import Task, stacked
+from polystyle.model.styles.code_styles import draw_codes
 from polystyle.model.stylizer import Stylizer
 from polystyle.speed import baseline
+from polystyle.speed.context import BenchContext, model_of
 from polystyle.speed.measuring import Figures, apart, peak_bytes, seconds, timed
-from polystyle.speed.setting import Setting, model_of
 
 TIMED_STEPS, UNSEEN_CODES = 10, 8
 
 
-def default_recipe(setting: Setting) -> Figures:
-    sizes = setting.sizes
-    ours = apart(_in_full, setting, RECIPES["likeness"], sizes.styles, sizes.compared)
-    theirs = apart(_baseline, setting)
+def default_recipe(context: BenchContext) -> Figures:
+    sizes = context.sizes
+    ours = apart(_in_full, context, RECIPES["likeness"], sizes.styles, sizes.compared)
+    theirs = apart(_baseline, context)
     ratio = theirs["seconds_a_style"] / ours["seconds_a_style"]
     return {"ours": ours, "baseline": theirs, "times_faster": ratio}
 
 
-def fast_preset(setting: Setting) -> Figures:
-    count = setting.sizes.compared
+def fast_preset(context: BenchContext) -> Figures:
+    count = context.sizes.compared
     paper, fast = (
-        apart(_in_full, setting, recipe, count, count)
+        apart(_in_full, context, recipe, count, count)
         if count
-        else apart(_in_part, setting, recipe)
+        else apart(_in_part, context, recipe)
         for recipe in (RECIPES["paper"], FAST)
     )
     ratio = paper["seconds_a_style"] / fast["seconds_a_style"]
     return {"paper": paper, "fast": fast, "times_faster": ratio}
 
 
-def _in_full(setting: Setting, recipe: Recipe, count: int, scored: int) -> Figures:
-    task, trained = setting.task(count, recipe), list[Stylizer]()
-    taken = seconds(lambda: trained.append(setting.train(task)))
+def _in_full(context: BenchContext, recipe: Recipe, count: int, scored: int) -> Figures:
+    task, trained = context.task(count, recipe), list[Stylizer]()
+    taken = seconds(lambda: trained.append(context.train(task)))
     figures = {"styles": count, "steps": recipe.steps, "seconds_a_style": taken / count}
     figures["peak_bytes"], model = peak_bytes(), trained[0]
     if not scored:
         return figures
     paired = {} if recipe.detail else {"paired_loss": _paired_loss(task, model)}
-    return figures | paired | {"scored": scored, "scores": setting.scores(model, scored)}
+    return figures | paired | {"scored": scored, "scores": context.scores(model, scored)}
 
 
-def _in_part(setting: Setting, recipe: Recipe) -> Figures:
-    method = Multistyle(setting.task(1, recipe))
+def _in_part(context: BenchContext, recipe: Recipe) -> Figures:
+    method = Multistyle(context.task(1, recipe))
     return _scaled_up(timed(lambda: take_step(method, 0), TIMED_STEPS // 2), recipe.steps)
 
 
@@ -60,9 +60,9 @@ def _scaled_up(step: Figures, steps: int) -> Figures:
     return {"step": step, "steps": steps, "seconds_a_style": steps * step["median"], "styles": 0}
 
 
-def _baseline(setting: Setting) -> Figures:
-    count, learned = setting.sizes.compared, list[dict[str, Tensor]]()
-    task = setting.task(max(1, count), RECIPES["jojogan"])
+def _baseline(context: BenchContext) -> Figures:
+    count, learned = context.sizes.compared, list[dict[str, Tensor]]()
+    task = context.task(max(1, count), RECIPES["jojogan"])
     networks, given = (task.prior.backbone.generator, task.prior.discriminator), task.references
 
     def begin(style: int) -> baseline.Training:
@@ -80,7 +80,7 @@ def _baseline(setting: Setting) -> Figures:
         return figures
     taken = seconds(lambda: [*map(train, range(count))])
     figures |= {"styles": count, "seconds_a_style": taken / count, "peak_bytes": peak_bytes()}
-    return figures | {"scores": setting.scores(model_of(task, stacked(learned)), count)}
+    return figures | {"scores": context.scores(model_of(task, stacked(learned)), count)}
 
 
 @torch.no_grad()

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from polystyle.model.faces.frame import Frame
-from polystyle.model.pixels import to_pillow
+from polystyle.model.ops.pixels import to_pillow
 
 BAND = 256  # rows at a time, so that a large picture is not held a second time
 # The shares of the frame's half side over which a drawing fades: at the top, the sides, the chest.

@@ -10,12 +10,12 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from polystyle.components.support import pictures
+from polystyle.components.media import pictures
 from polystyle.model.errors import PictureError, UsageError
 from polystyle.model.faces import alignment, regions
+from polystyle.model.faces.bisenet import BiSeNet
 from polystyle.model.faces.frame import Frame
 from polystyle.model.faces.parsing import Parsed
-from polystyle.model.networks.bisenet import BiSeNet
 from polystyle.model.weights import fetch, published, records
 
 Region = str | Image.Image  # by name, or the user's own grey mask

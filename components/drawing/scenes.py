@@ -3,12 +3,13 @@
 from PIL import Image
 from torch import Tensor
 
-from polystyle.components.drawing.artist import Portrait
-from polystyle.model import controls, larger
-from polystyle.model.pixels import batch_of
+from polystyle.components.drawing.portraits import Portrait
+from polystyle.model import larger
+from polystyle.model.ops.maps import scaled
+from polystyle.model.ops.pixels import batch_of
 from polystyle.model.strokes import enlarging
-from polystyle.model.strokes.maps import scaled
 from polystyle.model.strokes.source import source_for
+from polystyle.model.styles import controls
 from polystyle.model.stylizer import Mixture
 
 # Long sides, in multiples of the prior's size. Between them, strokes are as large as on the face.

@@ -2,27 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from logging import getLogger
-from pathlib import Path
 
 import torch
 from PIL import Image
 from torch import Tensor
 
 from polystyle.components.drawing import pasting
-from polystyle.components.drawing.artist import Paintings, Portrait
-from polystyle.components.drawing.choices import Options, Style
+from polystyle.components.drawing.options import Options, Style
+from polystyle.components.drawing.portraits import Paintings, Portrait
 from polystyle.components.drawing.scenes import Scene
-from polystyle.components.support import framing
-from polystyle.model.errors import NoFaceError, PictureError
+from polystyle.components.media import framing
+from polystyle.model.errors import PictureError
 from polystyle.model.faces.frame import Frame
-from polystyle.model.pixels import to_pillow
+from polystyle.model.ops.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
 
-log = getLogger(__name__)
 
-
-class Memory:
+class VideoState:
     """What a video carries from frame to frame, for each face by its number. The scene's is 0."""
 
     def __init__(self) -> None:
@@ -64,8 +60,8 @@ class Still:
             self.scene = Scene(picture, middle[0], usual_head or middle[0].frame.side, not nearest)
 
     @torch.inference_mode()
-    def draw(self, style: Style, memory: Memory | None = None) -> Image.Image:
-        memory = memory or Memory()
+    def draw(self, style: Style, memory: VideoState | None = None) -> Image.Image:
+        memory = memory or VideoState()
         if not self.options.whole:
             ((number, portrait),) = self.portraits.items()
             face = portrait.draw(style, memory.paintings[number]).picture
@@ -95,31 +91,6 @@ class Still:
 def _resized(picture: Image.Image, long_side: int) -> Image.Image:
     width, height = (max(1, round(side * long_side / max(picture.size))) for side in picture.size)
     return picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
-
-
-def prepare(
-    stylizer: Stylizer,
-    framer: framing.Framer,
-    picture: Image.Image,
-    path: Path | None,
-    options: Options,
-    min_size: int,
-) -> tuple[Still, str | None]:
-    """Also returns a note on the faces that were left as they are."""
-    try:
-        found = framer.frames(picture, path, options.aligned)[0]
-    except NoFaceError:
-        if not options.scene or options.face:
-            raise
-        found = []
-    frames = dict(enumerate(sorted(found, key=lambda frame: frame.centre.real), 1))
-    chosen, note = choose(frames, options, min_size)
-    if not options.whole:
-        chosen = [max(chosen, key=lambda number: frames[number].side)]
-        if (side := frames[chosen[0]].side) < min_size:
-            name = path or "The picture"
-            log.warning("%s: the head is only %.0f px across, so it will be blurred.", name, side)
-    return Still(stylizer, picture, frames, chosen, options), note
 
 
 def choose(

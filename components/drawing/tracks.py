@@ -10,10 +10,10 @@ from scipy.signal import savgol_filter
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.components.drawing.stills import Memory
+from polystyle.components.drawing.stills import VideoState
 from polystyle.model.faces.finder import FaceFinder
 from polystyle.model.faces.frame import Frame
-from polystyle.model.strokes.maps import scaled
+from polystyle.model.ops.maps import scaled
 
 Track = dict[int, Frame]  # by the picture's index in the video
 SEARCH_EVERY = 12  # pictures; between searches, faces are only followed
@@ -60,7 +60,7 @@ def _smoothed(track: Track, rate: float) -> Track:
     return dict(zip(every.tolist(), frames, strict=True))
 
 
-class Afterimage(Memory):
+class TemporalSmoothing(VideoState):
     """Carries a drawing over to the next picture wherever the photo under it has not changed."""
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""The model registry: entering a version, judging it against the champion, and promoting it."""
+"""MLflow: registering a version, comparing it with the champion, and promoting it."""

@@ -16,7 +16,7 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import Schema, TensorSpec
 
 from polystyle.components.registry import served
-from polystyle.model.manifests import read_json, write_json
+from polystyle.model.io.manifests import read_json, write_json
 
 PLACE, LOADER = "version", "polystyle_served"
 # These would copy a published encoder's gigabyte into every version.

@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 
 from polystyle.components.registry import gates
 from polystyle.components.registry.comparison import Comparison
-from polystyle.components.support import layout
-from polystyle.components.support.templating import render
+from polystyle.components.storage import step_files
+from polystyle.components.system.templating import render
 
 MAX_DESCRIPTION = 5000  # the width of MLflow's column
 
@@ -21,15 +21,17 @@ def tags(found: Comparison) -> dict[str, str]:
 
 
 def model_card(found: Comparison, rows: int | None = None) -> str:
-    return render("model_card.md", found=found, rows=rows)
+    return render(__file__, "model_card.md", found=found, rows=rows)
 
 
 def description(found: Comparison, run_id: str, experiment_id: str) -> str:
     """The verdicts, the sheet and the model card, with as many rows as MLflow has room for."""
-    sheet = urlencode({"path": f"review/{found.place}/{layout.SIDE_BY_SIDE}", "run_uuid": run_id})
+    sheet = urlencode(
+        {"path": f"review/{found.place}/{step_files.SIDE_BY_SIDE}", "run_uuid": run_id}
+    )
     for rows in (24, 12, 6, 3, 1, 0):
         review = render(
-            "review.md", found=found, verdicts=gates.judge(found), tags=tags(found), rows=rows,
+            __file__, "review.md", found=found, verdicts=gates.judge(found), tags=tags(found), rows=rows,
             sheet=f"get-artifact?{sheet}", run=f"#/experiments/{experiment_id}/runs/{run_id}/artifacts",
         )  # fmt: skip
         if len(text := f"{review}\n{model_card(found, rows)}") <= MAX_DESCRIPTION:

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from polystyle.components.support import layout
-from polystyle.components.support.scores import StyleScores
-from polystyle.components.support.settings import ReviewSettings
-from polystyle.model.manifests import write_json
+from polystyle.components.config.settings import ReviewSettings
+from polystyle.components.evaluation.scores import StyleScores
+from polystyle.components.storage import step_files
+from polystyle.model.io.manifests import write_json
 from polystyle.model.weights.records import Licence
 
 
@@ -43,11 +43,11 @@ class Comparison(BaseModel):
         return self.model_copy(update={"settings": self.settings.model_copy(update=changes)})
 
     def save(self, folder: Path) -> None:
-        write_json(self.model_dump(mode="json"), folder / layout.COMPARISON)
+        write_json(self.model_dump(mode="json"), folder / step_files.COMPARISON)
 
     @classmethod
     def load(cls, folder: Path) -> "Comparison":
-        return cls.model_validate_json((folder / layout.COMPARISON).read_bytes())
+        return cls.model_validate_json((folder / step_files.COMPARISON).read_bytes())
 
 
 def place_for(champion: int | None) -> str:

@@ -8,8 +8,7 @@ from mlflow.entities import RunInfo
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from polystyle.components.registry import bundle, lookup
-from polystyle.components.support import tracking
+from polystyle.components.registry import bundle, lookup, tracking
 
 
 def enter(

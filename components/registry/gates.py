@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from polystyle.components.evaluation.scores import StyleScores
+from polystyle.components.media.pictures import name_key
 from polystyle.components.registry.comparison import Comparison
-from polystyle.components.support.pictures import name_key
-from polystyle.components.support.scores import StyleScores
 
 Outcome = Literal["pass", "fail", "not enough data"]
 # CIELAB L* of the skin in the photograph. Faces in between belong to neither group.
@@ -85,7 +85,9 @@ def likeness(found: Comparison) -> Verdict:
     against = (
         f", and within {found.settings.likeness_margin:g} of the champion" if found.champion else ""
     )
-    return _judged(faults, f"Every style is more like its sitter than like strangers{against}.")
+    return _judged(
+        faults, f"Every style is more like the person drawn than like strangers{against}."
+    )
 
 
 def skin_tones(found: Comparison) -> Verdict:

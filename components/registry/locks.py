@@ -11,7 +11,8 @@ from uuid import uuid4
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from polystyle.components.support import checksums, tracking
+from polystyle.components.registry import tracking
+from polystyle.model.io import checksums
 
 STALE_SECONDS = 60  # a holder makes a handful of calls; one that takes this long has died
 

@@ -10,7 +10,7 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from polystyle.components.support import tracking
+from polystyle.components.registry import tracking
 from polystyle.model.errors import UsageError
 
 CANDIDATE, CHAMPION = "candidate", "champion"

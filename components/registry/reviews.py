@@ -8,9 +8,9 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from polystyle.components.registry import card, contest, lookup
+from polystyle.components.config.settings import Settings
+from polystyle.components.registry import card, champion_comparison, lookup
 from polystyle.components.registry.comparison import Comparison, place_for
-from polystyle.components.support.settings import Settings
 
 log = getLogger(__name__)
 
@@ -32,7 +32,7 @@ def against(
             log.info("Version %s has not met this champion yet. Scoring it now.", version.version)
             review = lookup.download(client, version, "review", Path(scratch))
             earlier = Comparison.load(review / f"against-{version.tags['review.against']}")
-            found = contest.compare(earlier, review, champion, Settings().torch_device)
+            found = champion_comparison.compare(earlier, review, champion, Settings().torch_device)
             # The comparison goes last: it is what says that the folder is whole.
             for file in sorted((review / found.place).iterdir(), reverse=True):
                 stored.log_artifact(str(file), place)

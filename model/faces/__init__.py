@@ -1,1 +1,1 @@
-"""Finding faces, and cutting them out in the FFHQ frame."""
+"""Finding faces, cutting them out in the FFHQ frame, and telling their parts, with the networks for that."""

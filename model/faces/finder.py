@@ -12,8 +12,8 @@ from PIL import Image
 from polystyle.model.faces import alignment, proposals
 from polystyle.model.faces.frame import Frame
 from polystyle.model.faces.proposals import Pixels, Proposal
-from polystyle.model.networks.refiner import VIEW_SIZE, VIEW_SPAN, Refiner
-from polystyle.model.pixels import to_signed
+from polystyle.model.faces.refiner import VIEW_SIZE, VIEW_SPAN, Refiner
+from polystyle.model.ops.pixels import to_signed
 
 WORKING_SIZE = 2048
 # Nearly every real face has a logit above 8, and nearly every mistake one below 5.
@@ -22,7 +22,7 @@ FACE_BAR = 6.0
 NUDGES = ((0, 1), (0.03 + 0.03j, 1.04), (-0.03 - 0.03j, 0.96), (0.03j, cmath.rect(1, 0.06)))
 
 
-class Judged(NamedTuple):
+class ScoredFrame(NamedTuple):
     frame: Frame
     score: float
 
@@ -39,18 +39,18 @@ class FaceFinder:
         """The faces' frames in an RGB picture, largest first. Without `search`, only near the hints."""
         reduction = -(-max(picture.size) // WORKING_SIZE)
         pixels = np.asarray(picture.reduce(reduction))
-        look = _Look(pixels, self.refiner)
+        pyramid = _Pyramid(pixels, self.refiner)
         proposed = [Proposal(hint.scaled(1 / reduction)) for hint in hints]
         proposed += self.propose(pixels) if search else []
-        faces = look.settle([one.frame for one in proposed])
-        faces += [Judged(one.frame, -np.inf) for one in proposed if one.trusted]
+        faces = pyramid.settle([one.frame for one in proposed])
+        faces += [ScoredFrame(one.frame, -np.inf) for one in proposed if one.trusted]
         if search and not faces:
-            faces = look.settle([one.frame for one in proposals.grid(pixels)])
+            faces = pyramid.settle([one.frame for one in proposals.grid(pixels)])
         frames = [face.frame.scaled(reduction) for face in _distinct(faces, 0.3)]
         return sorted(frames, key=lambda frame: -frame.side)
 
 
-class _Look:
+class _Pyramid:
     """The refiner's view of one picture."""
 
     def __init__(self, pixels: Pixels, refiner: Refiner) -> None:
@@ -58,30 +58,30 @@ class _Look:
         while (long_side := max(self.levels[-1][0].shape[:2])) > VIEW_SIZE:
             self.levels.append(proposals.shrink(pixels, round(long_side / 1.3)))
 
-    def settle(self, frames: Sequence[Frame]) -> list[Judged]:
+    def settle(self, frames: Sequence[Frame]) -> list[ScoredFrame]:
         """Moves each frame until it rests, and keeps those that rest on a face."""
-        faces = [Judged(frame, 0) for frame in frames]
+        faces = [ScoredFrame(frame, 0) for frame in frames]
         for _ in range(3):
             moved = self._judge([face.frame for face in faces], mirrored=False)
             faces = _distinct([face for face in moved if face.score > -1], 0.08)
         settled = []
         for face in faces:
             views = [face.frame.moved(*nudge) for nudge in NUDGES]
-            verdicts = self._judge(views, mirrored=False) + self._judge(views, mirrored=True)
+            predictions = self._judge(views, mirrored=False) + self._judge(views, mirrored=True)
             frame = Frame(
-                complex(np.mean([verdict.frame.centre for verdict in verdicts])),
-                complex(np.mean([verdict.frame.axis for verdict in verdicts])),
+                complex(np.mean([prediction.frame.centre for prediction in predictions])),
+                complex(np.mean([prediction.frame.axis for prediction in predictions])),
             )
-            score = float(np.mean([verdict.score for verdict in verdicts]))
-            doubt = np.mean([verdict.frame.distance(frame) for verdict in verdicts])
+            score = float(np.mean([prediction.score for prediction in predictions]))
+            doubt = np.mean([prediction.frame.distance(frame) for prediction in predictions])
             height, width = self.levels[0][0].shape[:2]
             inside = 0 <= frame.centre.real < width and 0 <= frame.centre.imag < height
             if inside and score > FACE_BAR and doubt < 0.06:
-                settled.append(Judged(frame, score))
+                settled.append(ScoredFrame(frame, score))
         return settled
 
     @torch.inference_mode()
-    def _judge(self, frames: Sequence[Frame], mirrored: bool) -> list[Judged]:
+    def _judge(self, frames: Sequence[Frame], mirrored: bool) -> list[ScoredFrame]:
         judged = []
         for start in range(0, len(frames), 32):
             batch = frames[start : start + 32]
@@ -93,7 +93,7 @@ class _Look:
             for frame, *move, score in zip(
                 batch, shift.tolist(), factor.tolist(), face.tolist(), strict=True
             ):
-                judged.append(Judged(frame.moved(*move), score))
+                judged.append(ScoredFrame(frame.moved(*move), score))
         return judged
 
     def _view(self, frame: Frame) -> Pixels:
@@ -105,9 +105,9 @@ class _Look:
         return alignment.warp(pixels, seen, VIEW_SIZE, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
 
 
-def _distinct(faces: Sequence[Judged], apart: float) -> list[Judged]:
+def _distinct(faces: Sequence[ScoredFrame], apart: float) -> list[ScoredFrame]:
     """Of frames whose centres are closer than this share of their side, the surest."""
-    kept: list[Judged] = []
+    kept: list[ScoredFrame] = []
     for face in sorted(faces, key=lambda face: -face.score):
         near = (
             abs(face.frame.centre - other.frame.centre)

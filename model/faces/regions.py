@@ -3,9 +3,9 @@
 from torch import Tensor
 from torch.nn import functional as F
 
+from polystyle.model.faces.bisenet import CLASSES, BiSeNet
 from polystyle.model.faces.parsing import Parsed, along_edges
-from polystyle.model.networks.bisenet import CLASSES, BiSeNet
-from polystyle.model.strokes.maps import ramp
+from polystyle.model.ops.maps import ramp
 
 _FACE = ("skin", "brows", "eyes", "glasses", "nose", "teeth", "lips")
 # The classes in each region, as BiSeNet names them. Where two regions overlap, the later one shows.

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.networks.arcface import ArcFace
+from polystyle.model.faces.arcface import ArcFace
 from polystyle.model.networks.dino import Dino
 
 KEPT_BATCHES = 64

@@ -1,1 +1,1 @@
-"""Network definitions. Those with published weights keep the published key names."""
+"""The generator, its encoders, and the networks that losses use. Published ones keep their key names."""

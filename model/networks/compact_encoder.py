@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polystyle.model import colour
 from polystyle.model.networks import irse
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW, GeneratorSpec
+from polystyle.model.ops import colour
 
 INPUT_SIZE = 64
 

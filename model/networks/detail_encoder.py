@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polystyle.model import colour
 from polystyle.model.networks.generator import GeneratorSpec
-from polystyle.model.pixels import mirror_out
+from polystyle.model.ops import colour
+from polystyle.model.ops.pixels import mirror_out
 
 # The S rows whose inputs take the maps. The 32 px map carries shapes, the 64 px map fine lines.
 ROW_32, ROW_64 = 11, 12

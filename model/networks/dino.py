@@ -9,8 +9,8 @@ from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polystyle.model import hardware
 from polystyle.model.networks.vgg import imagenet_normalize
+from polystyle.model.ops import hardware
 
 PATCH, WIDTH = 14, 384
 # From the keys of the makers' file to timm's.

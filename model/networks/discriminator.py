@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from polystyle.model.networks.layers import GAIN, SLOPE, Bias, Blur, EqualLinear
-from polystyle.model.networks.strided import conv_down
-from polystyle.model.networks.winograd import conv3x3
+from polystyle.model.ops.strided import conv_down
+from polystyle.model.ops.winograd import conv3x3
 
 
 class Weight(nn.Module):

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from polystyle.model.networks import irse
 from polystyle.model.networks.layers import EqualLinear
-from polystyle.model.pixels import resize
+from polystyle.model.ops.pixels import resize
 
 INPUT_SIZE, WIDTH = 256, 512
 TAPS = (6, 20, 23)  # the units that end the 64, 32 and 16 px stages

@@ -16,11 +16,11 @@ from torch.nn import functional as F
 from polystyle.model.networks.generator import GeneratorSpec, PixelNorm
 from polystyle.model.networks.layers import GAIN, SLOPE, EqualLinear
 from polystyle.model.networks.modulated import is_alone, normalize, per_pixel
-from polystyle.model.networks.winograd import conv3x3
-from polystyle.model.pixels import repeated
+from polystyle.model.ops.pixels import repeated
+from polystyle.model.ops.winograd import conv3x3
 
 FAINT = 0.01  # a ModRes block's start. At zero its first layer would get no gradient
-WEAVE_SITE, THREADS, TILE = 7, 8, 32
+TILE_SITE, TILE_CHANNELS, TILE = 7, 8, 32
 Change = Callable[[Tensor], Tensor]
 
 
@@ -28,15 +28,13 @@ Change = Callable[[Tensor], Tensor]
 class ExtrinsicSpec:
     teachers: int
     split: int  # the sites before this one take the structure's code, and the rest the colour's
-    detail: bool  # whether it is for the detail path, and so has a `Weave` and a `Tint`
+    detail: bool  # whether it is for the detail path, and so has a `TextureTile` and a `Tint`
 
 
 class Steering(NamedTuple):
     w_plus: Tensor
     sites: dict[int, Change]
-    weave: Change | None = (
-        None  # from where there is room for strokes, to a change of the 64 px map
-    )
+    tile: Change | None = None  # from where there is room for strokes, to a change of the 64 px map
     tint: Callable[[Tensor, Tensor], Tensor] | None = None  # of the picture and the last features
 
 
@@ -68,14 +66,14 @@ class ModRes(nn.Module):
         return torch.addcmul(x, change, (weight[:, None] * self.unit).to(x.dtype)[:, :, None, None])
 
 
-class Weave(nn.Module):
+class TextureTile(nn.Module):
     """A tile of strokes. Convolutions alone can draw none where the picture is blank."""
 
     def __init__(self, width: int, w_dim: int) -> None:
         super().__init__()
-        self.tile = nn.Parameter(0.3 * torch.randn(1, THREADS, TILE, TILE))
-        self.threads = nn.Parameter(0.1 * torch.randn(width, THREADS))
-        self.strengths = EqualLinear(w_dim, THREADS)
+        self.tile = nn.Parameter(0.3 * torch.randn(1, TILE_CHANNELS, TILE, TILE))
+        self.threads = nn.Parameter(0.1 * torch.randn(width, TILE_CHANNELS))
+        self.strengths = EqualLinear(w_dim, TILE_CHANNELS)
         self.register_buffer("unit", torch.ones(width))
 
     def forward(self, room: Tensor, code: Tensor, weight: Tensor) -> Tensor:
@@ -86,7 +84,7 @@ class Weave(nn.Module):
 
 
 class Tint(nn.Module):
-    """Colours a finished picture. A grey style's glaze would undo whatever came before it."""
+    """Colours a finished picture. A grey style's colour MLP would undo whatever came before it."""
 
     def __init__(self, width: int, w_dim: int) -> None:
         super().__init__()
@@ -98,9 +96,9 @@ class Tint(nn.Module):
         with torch.autocast(rgb.device.type, enabled=False):
             colours = torch.cat([rgb, torch.ones_like(rgb[:, :1])], 1)
             change = per_pixel(colours, self.palette(code.float()).unflatten(1, (3, 4)))
-            reading = (self.from_features / self.get_buffer("unit"))[:, :, None, None]
+            prediction = (self.from_features / self.get_buffer("unit"))[:, :, None, None]
             return rgb + weight[:, None, None, None] * (
-                change + F.conv2d(features.float(), reading)
+                change + F.conv2d(features.float(), prediction)
             )
 
 
@@ -121,8 +119,12 @@ class Extrinsic(nn.Module):
         widths = [generator.widths[min(row + 1, rows - 1) // 2] for row in range(rows)]
         self.blocks = nn.ModuleList(ModRes(width, w_dim) for width in widths)
         self.colour_layers = nn.ModuleList(_identity_layer(w_dim) for _ in range(spec.split, rows))
-        self.weave = Weave(widths[WEAVE_SITE], w_dim) if spec.detail else None
+        self.weave = TextureTile(widths[TILE_SITE], w_dim) if spec.detail else None
         self.tint = Tint(widths[-1], w_dim) if spec.detail else None
+
+    @property
+    def tile(self) -> TextureTile | None:
+        return self.weave  # its name in stored weights
 
     def style_code(self, w_plus: Tensor, gate: Tensor) -> Tensor:
         """The gated mapping unit. `gate` [B, 2, teachers] is their shares of structure and colour."""
@@ -149,6 +151,6 @@ class Extrinsic(nn.Module):
             if torch.compiler.is_exporting() or weights[:, row].any()
         }
         tint = self.tint and partial(self.tint, code=codes[-1], weight=weights[:, -1])
-        at = WEAVE_SITE
-        weave = self.weave and partial(self.weave, code=shared[:, at], weight=weights[:, at])
-        return Steering(torch.stack(rows, 1), sites, weave, tint)
+        at = TILE_SITE
+        tile = self.tile and partial(self.tile, code=shared[:, at], weight=weights[:, at])
+        return Steering(torch.stack(rows, 1), sites, tile, tint)

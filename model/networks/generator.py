@@ -8,10 +8,9 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
-from polystyle.model.networks.layers import EqualLinear
-from polystyle.model.networks.leveller import Leveller
+from polystyle.model.networks.layers import EqualLinear, FeatureCentring
 from polystyle.model.networks.modulated import Adapter, StyledConv, ToRGB
-from polystyle.model.pixels import mirror_out, repeated
+from polystyle.model.ops.pixels import mirror_out, repeated
 
 # The paper's mask: rows up to the upsampling layer into 64 px hold shape, later rows appearance.
 FIRST_FINE_S_ROW = 12
@@ -24,7 +23,7 @@ class GeneratorSpec:
     w_dim: int = 512
     mapping_layers: int = 8
     clamp: float | None = None  # the largest activation, in some of NVIDIA's generators
-    levelled: bool = False  # whether it has a `Leveller`
+    levelled: bool = False  # whether it has `FeatureCentring`
 
     @property
     def size(self) -> int:
@@ -77,10 +76,14 @@ class Generator(nn.Module):
             self.convs.extend([up, same])
             self.to_rgbs.append(to_rgb)
             self.layers += [up, same, to_rgb]
-        self.leveller = Leveller(spec.widths[4]) if spec.levelled else None
+        self.leveller = FeatureCentring(spec.widths[4]) if spec.levelled else None
         for index in range(spec.w_rows - 1):
             side = 4 << (index + 1) // 2
             self.noises.register_buffer(f"noise_{index}", torch.randn(1, 1, side, side))
+
+    @property
+    def centring(self) -> FeatureCentring | None:
+        return self.leveller  # its name in stored weights
 
     @property
     def device(self) -> torch.device:
@@ -182,7 +185,7 @@ class Generator(nn.Module):
     def input_to(self, row: int, x: Tensor, detail: Mapping[int, Tensor] | None) -> Tensor:
         if detail and row in detail:
             x = x + detail[row].to(x.dtype)
-        return self.leveller(x, bool(detail)) if self.leveller and row == FIRST_FINE_S_ROW else x
+        return self.centring(x, bool(detail)) if self.centring and row == FIRST_FINE_S_ROW else x
 
     def forward(self, w_plus: Tensor, detail: Mapping[int, Tensor] | None = None) -> Tensor:
         """W+ to pictures [B, 3, size, size], about -1..1 and not clamped."""

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from polystyle.model.networks.layers import GAIN, SLOPE, Bias, Blur, EqualLinear, Upsample
-from polystyle.model.networks.strided import conv_up
-from polystyle.model.networks.winograd import conv3x3
+from polystyle.model.ops.strided import conv_up
+from polystyle.model.ops.winograd import conv3x3
 
 FLAT = 1e-2
 

@@ -8,7 +8,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polystyle.model.networks.winograd import conv3x3
+from polystyle.model.ops.winograd import conv3x3
 
 # The two networks agree this far. Each entry: torchvision's index, inputs, outputs.
 LAYERS = {

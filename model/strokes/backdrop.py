@@ -1,4 +1,4 @@
-"""The reference's background, carried on over the place where its own sitter and its signature are."""
+"""The reference's background, carried on over the place where its own subject and its signature are."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.strokes.maps import blur, luma, mix, ramp, scaled
+from polystyle.model.ops.maps import blur, luma, mix, ramp, scaled
 
 Mask = NDArray[np.bool_]
 TRIES = 24  # for each piece that is copied in
@@ -64,7 +64,7 @@ def _pieces(clear: Mask) -> NDArray[np.int64]:
         return np.asarray(missing & around[side + move[1] :, side + move[0] :][:side, :side])
 
     while missing.any():
-        # The rim first: the middle will lie behind the sitter.
+        # The rim first: the middle will lie behind the person.
         holes = places[:, missing]
         odds = np.square(holes - side / 2).sum(0) ** 3 + 1
         wanted = chance.choice(holes, TRIES, p=odds / odds.sum(), axis=1)

@@ -3,12 +3,12 @@
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.pixels import resize
+from polystyle.model.ops.maps import blur, luma, mix, ramp, scaled
+from polystyle.model.ops.pixels import resize
 from polystyle.model.strokes import reference, search
-from polystyle.model.strokes.maps import blur, luma, mix, ramp, scaled
 from polystyle.model.strokes.painting import Painting, as_shaped
 from polystyle.model.strokes.reference import SIZE, Shares
-from polystyle.model.strokes.source import Source, guides_of
+from polystyle.model.strokes.source import StrokeSource, guides_of
 
 CELL = 16  # a scene's sides are a multiple of this for the search
 SCENE_WEIGHTS = dict.fromkeys(search.TERMS, 0.0) | {
@@ -28,7 +28,7 @@ def enlarged(painting: Painting, shares: Shares, photo: Tensor) -> Tensor:
     if (own := min(side, reference.finest(shares))) > SIZE:
         picture = reference.picture_of(shares, own).to(photo)
         fine = _finer(picture, SIZE)
-        # Behind the sitter, only where the backdrop is the reference's own background.
+        # Behind the person, only where the backdrop is the reference's own background.
         gap = resize(picture, SIZE) - reference.picture_of(shares, SIZE, "backdrop").to(photo)
         behind = fine * scaled(ramp(blur(gap.abs().mean(1, keepdim=True), 6), 0.07, 0.04), fine)
         figure = search.painted(fine, painting.offsets)
@@ -45,7 +45,7 @@ def _finer(pictures: Tensor, size: int) -> Tensor:
     return pictures - F.interpolate(small, pictures.shape[2:], mode="bicubic")
 
 
-def scene(source: Source, draft: Tensor, earlier: Tensor | None) -> tuple[Tensor, Tensor]:
+def scene(source: StrokeSource, draft: Tensor, earlier: Tensor | None) -> tuple[Tensor, Tensor]:
     """A draft [1, 3, H, W] in -1..1 at twice its size, in the reference's strokes; and the search's offsets.
 
     Nothing in a scene is like a part of a face, so the draft keeps its colours and its larger shapes.

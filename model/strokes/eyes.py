@@ -5,8 +5,7 @@ from torch import Tensor
 
 from polystyle.model.faces.mesh import POINTS
 from polystyle.model.faces.parsing import yaw
-from polystyle.model.pixels import resize
-from polystyle.model.strokes.maps import (
+from polystyle.model.ops.maps import (
     blur,
     from_hue,
     hue,
@@ -17,11 +16,12 @@ from polystyle.model.strokes.maps import (
     ramp,
     sampled,
     scaled,
-    spread_out,
-)  # fmt: skip
+    spread_out,  # fmt: skip
+)
+from polystyle.model.ops.pixels import resize
 from polystyle.model.strokes.pose import Pose
 from polystyle.model.strokes.reference import SIZE
-from polystyle.model.strokes.source import Source
+from polystyle.model.strokes.source import StrokeSource
 from polystyle.model.strokes.tones import Colours
 
 # For each eye: its outer corner, over the lid to the inner one and back, and then its iris.
@@ -29,10 +29,12 @@ _EYES = [[*POINTS[f"{side} eye"], POINTS[f"{side} iris"][0]] for side in ("left"
 OUTER, TOP, INNER, BOTTOM, IRIS = 0, 2, 4, 6, 8
 
 
-def laid_in(drawn: Tensor, source: Source, pose: Pose, colours: Colours, share: Tensor) -> Tensor:
-    """They take most of the sitter's shape of eye, and their gaze and colour.
+def laid_in(
+    drawn: Tensor, source: StrokeSource, pose: Pose, colours: Colours, share: Tensor
+) -> Tensor:
+    """They take most of the person's shape of eye, and their gaze and colour.
 
-    If either of the sitter's is shut or hidden, or behind glasses, both are left as they were drawn.
+    If either of the person's is shut or hidden, or behind glasses, both are left as they were drawn.
     """
     reference, palette, parts = source.reference, source.palette, pose.parts
     own, theirs = (
@@ -54,7 +56,7 @@ def laid_in(drawn: Tensor, source: Source, pose: Pose, colours: Colours, share: 
     share = ramp(share * ramp(_opening(own), 0.15, 0.19) * ramp(hidden, 0.4, 0.2), 0.3, 0.5)
     share = share * ramp(yaw(reference.mesh), 0.38, 0.3)[:, None, None, None] * mix(0.9, 1, whole)
 
-    # The skin around them becomes the sitter's. Their whites dim with it, or they would glare.
+    # The skin around them becomes the person's. Their whites dim with it, or they would glare.
     skin, grey, inside = palette.means["skin"], luma(laid), ramp(around, 0.35, 0.7)
     gain = (colours.skin.level + 0.03) / (luma(skin) + 0.03)
     gain = mix(gain, mix(gain.clamp(max=1.0), 1, 0.45 * palette.flat), inside)
@@ -75,7 +77,7 @@ def _opening(eyes: Tensor) -> Tensor:
     return (heights / _width(eyes)).amin(1, keepdim=True)
 
 
-def _are_clear(source: Source, eyes: Tensor) -> Tensor:
+def _are_clear(source: StrokeSource, eyes: Tensor) -> Tensor:
     """A reference's eyes that are shut, blank or in shadow would be holes in another face."""
     within = source.reference.maps["eyes"]
     grey = resize(source.grey, within.shape[-1]) / (luma(source.palette.means["skin"]) + 0.01)

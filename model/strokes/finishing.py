@@ -1,4 +1,4 @@
-"""From the reference's patches to a portrait: the sitter's own colours, and their features made clean.
+"""From the reference's patches to a portrait: the person's own colours, and their features made clean.
 
 Pictures are [B, 3, SIZE, SIZE] in 0..1. A `level` is such a picture's luma, and a `tint` its hue.
 """
@@ -6,8 +6,7 @@ Pictures are [B, 3, SIZE, SIZE] in 0..1. A `level` is such a picture's luma, and
 import torch
 from torch import Tensor
 
-from polystyle.model.pixels import repeated, resize
-from polystyle.model.strokes.maps import (
+from polystyle.model.ops.maps import (
     blur,
     blur_within,
     border_of,
@@ -19,13 +18,14 @@ from polystyle.model.strokes.maps import (
     mix,
     places,
     ramp,
-    scaled,
-)  # fmt: skip
+    scaled,  # fmt: skip
+)
+from polystyle.model.ops.pixels import repeated, resize
+from polystyle.model.strokes.content import Parts
 from polystyle.model.strokes.palette import Palette
 from polystyle.model.strokes.pose import Pose
 from polystyle.model.strokes.reference import SIZE
 from polystyle.model.strokes.search import SIDE
-from polystyle.model.strokes.sitter import Parts
 from polystyle.model.strokes.tones import Colour, Colours
 
 
@@ -113,7 +113,7 @@ def drawn_to_the_plan(
     gap = (doubled(plan) - level) * person
     near, far = blur(gap, 2.6), blur(gap, 8)
     level = level + fine * (gap - near) + middle * (near - far) + broad * far
-    # The reference has few patches whose strands run the sitter's way, so theirs are laid on top.
+    # The reference has few patches whose strands run the person's way, so theirs are laid on top.
     strands = parts.hair.square() * (plan - blur_within(plan, parts.hair + 0.01, 2.9))
     level = level + doubled(strands * (0.3 + 0.1 * palette.on_paper))
     # Overlapping patches cost some contrast.

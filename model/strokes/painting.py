@@ -6,13 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from polystyle.model.pixels import resize
+from polystyle.model.ops.maps import blur, doubled, mix, places, ramp, sampled, scaled
+from polystyle.model.ops.pixels import resize
 from polystyle.model.strokes import eyes, finishing, search, tones
-from polystyle.model.strokes.maps import blur, doubled, mix, places, ramp, sampled, scaled
+from polystyle.model.strokes.content import ContentMaps
 from polystyle.model.strokes.pose import Pose, posed
 from polystyle.model.strokes.search import SIDE
-from polystyle.model.strokes.sitter import Sitter
-from polystyle.model.strokes.source import Source, guides_of
+from polystyle.model.strokes.source import StrokeSource, guides_of
 
 
 class Painting(NamedTuple):
@@ -25,8 +25,8 @@ class Painting(NamedTuple):
 
 
 def paint(
-    source: Source,
-    sitter: Sitter,
+    source: StrokeSource,
+    content: ContentMaps,
     draft: Tensor | None,
     controls: Mapping[str, Tensor],
     earlier: Painting | None = None,
@@ -38,8 +38,8 @@ def paint(
         for name in ("strength", "likeness", "keep_colour", "shape")
     )
     reference, palette = source.reference, source.palette
-    small = sitter.maps[:, :3] if draft is None else (resize(draft, SIDE) + 1) / 2
-    pose = posed(source, sitter, small, shape, strength, earlier.mirrored if earlier else None)
+    small = content.maps[:, :3] if draft is None else (resize(draft, SIDE) + 1) / 2
+    pose = posed(source, content, small, shape, strength, earlier.mirrored if earlier else None)
     parts, painted = pose.parts, 1 - reference.traits["sculpture"]
     colours = tones.colours_for(palette, pose, ramp(colour, 0, 0.5), painted)
     # The generator is good at line work, and needs no mesh.
@@ -72,7 +72,7 @@ def paint(
 
 
 def _weights(
-    source: Source, pose: Pose, colours: tones.Colours, likeness: Tensor
+    source: StrokeSource, pose: Pose, colours: tones.Colours, likeness: Tensor
 ) -> dict[str, Tensor | float]:
     """How much each of the search's maps counts, at each place."""
     parts, contrast, mouth = pose.parts, source.contrast, blur(pose.parts.teeth, 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from polystyle.model.strokes.maps import (
+from polystyle.model.ops.maps import (
     blur,
     border_of,
     constant,

@@ -1,4 +1,4 @@
-"""Posing a sitter for one reference: in its proportions, facing its way, and matched to it place by place."""
+"""Posing a face for one reference: in its proportions, facing its way, and matched to it place by place."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,11 @@ from torch import Tensor
 
 from polystyle.model.faces import proportions
 from polystyle.model.faces.parsing import yaw
-from polystyle.model.pixels import resize
-from polystyle.model.strokes.maps import blur, luma, mean_in, mix, places, ramp, sampled, spread_out
+from polystyle.model.ops.maps import blur, luma, mean_in, mix, places, ramp, sampled, spread_out
+from polystyle.model.ops.pixels import resize
+from polystyle.model.strokes.content import ContentMaps, Parts
 from polystyle.model.strokes.search import SIDE
-from polystyle.model.strokes.sitter import Parts, Sitter
-from polystyle.model.strokes.source import Source
+from polystyle.model.strokes.source import StrokeSource
 
 EXAGGERATION = 0.7  # the most of a reference's proportions that a face can take and stay itself
 TURNED, HYSTERESIS = 0.03, 0.1  # in face widths of yaw
@@ -37,8 +37,8 @@ class Pose(NamedTuple):
 
 
 def posed(
-    source: Source,
-    sitter: Sitter,
+    source: StrokeSource,
+    content: ContentMaps,
     draft: Tensor,
     shape: Tensor,
     strength: Tensor,
@@ -46,15 +46,15 @@ def posed(
 ) -> Pose:
     """Up to a half, `shape` passes on only a cartoon's proportions."""
     reference, here = source.reference, places(SIDE, draft)
-    seen, rating = sitter.traits[:, :, None, None].split(1, 1)
+    seen, rating = content.traits[:, :, None, None].split(1, 1)
     amount = mix(reference.traits["caricature"] * ramp(shape, 0, 0.5), 1, ramp(shape, 0.5, 1))
     amount = EXAGGERATION * amount * seen * strength
-    shifts = proportions.shifts(sitter.mesh, reference.moves) * amount[:, 0]
-    mesh = sitter.mesh + shifts
+    shifts = proportions.shifts(content.mesh, reference.moves) * amount[:, 0]
+    mesh = content.mesh + shifts
     shaped = here - resize(spread_out(mesh, shifts, 0.12), SIDE)
-    maps = sampled(torch.cat([draft, sitter.maps], 1), shaped)
+    maps = sampled(torch.cat([draft, content.maps], 1), shaped)
 
-    # References face right. It is the sitter who is mirrored, so that a source needs no work.
+    # References face right. It is the photo that is mirrored, so that a source needs no work.
     own_yaw, their_yaw = (yaw(one)[:, None, None, None] for one in (mesh, reference.mesh))
     holding = 0.0 if was_mirrored is None else HYSTERESIS * (1 - 2 * was_mirrored.float())
     mirrored = -own_yaw * ramp(their_yaw, 0.03, 0.08) > TURNED + holding

@@ -1,4 +1,4 @@
-"""Studying a reference once, when its style is made: its mesh, its parts, and what must not be copied."""
+"""Analysing a reference once, when its style is made: its mesh, its parts, and what must not be copied."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,14 +9,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model.faces import proportions
+from polystyle.model.faces.face_network import BROAD_PARTS, PARTS_SIZE, FaceNetwork, PatchHead
 from polystyle.model.faces.mesh import POINTS, SKIN
-from polystyle.model.faces.parser_teacher import follow_edges, polygon
-from polystyle.model.faces.parsing import Parsed, parse, yaw
+from polystyle.model.faces.parsing import Parsed, follow_edges, parse, polygon, yaw
 from polystyle.model.networks.dino import Dino
-from polystyle.model.networks.face_network import BROAD_PARTS, PARTS_SIZE, FaceNetwork, PatchHead
-from polystyle.model.pixels import batch_of, resize, to_pillow
+from polystyle.model.ops.maps import blur, luma, mean_in, places, ramp
+from polystyle.model.ops.pixels import batch_of, resize, to_pillow
 from polystyle.model.strokes import backdrop, reference
-from polystyle.model.strokes.maps import blur, luma, mean_in, places, ramp
 from polystyle.model.strokes.palette import flatness
 from polystyle.model.strokes.reference import HATCHING_SIZE, MAPS, SIZE, Reference
 from polystyle.model.strokes.search import SIDE
@@ -30,12 +29,12 @@ class Cut(NamedTuple):
     head: float  # the pixels across the frame, before it was resized
 
 
-class Studier:
+class ReferenceAnalyser:
     def __init__(self, network: FaceNetwork, head: PatchHead, dino: Dino) -> None:
         self.network, self.head, self.dino = network, head, dino
 
     @torch.no_grad()
-    def study(self, cuts: Sequence[Cut]) -> Reference:
+    def analyse(self, cuts: Sequence[Cut]) -> Reference:
         """Of a style's pictures, the one whose face is clearest, largest and most frontal."""
 
         def merit(pair: tuple[Cut, Parsed]) -> float:

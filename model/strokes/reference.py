@@ -10,9 +10,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
+from polystyle.model.faces.face_network import PARTS_SIZE
 from polystyle.model.faces.mesh import MEDIAPIPE
-from polystyle.model.networks.face_network import PARTS_SIZE
-from polystyle.model.pixels import batch_of, from_pillow, to_pillow
+from polystyle.model.ops.pixels import batch_of, from_pillow, to_pillow
 
 SIZE, LARGEST, HATCHING_SIZE = 512, 2048, 64  # of a usual drawing; of any; of a tile of hatching
 PICTURE_BYTES, BACKDROP_BYTES = 270_000, 70_000

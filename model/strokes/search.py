@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.strokes.maps import blur, constant, luma, pixel_grid
+from polystyle.model.ops.maps import blur, constant, luma, pixel_grid
 
 # The maps, and how many terms of a patch each one keeps. The first three are the paint so far.
 TERMS = {

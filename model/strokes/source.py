@@ -1,4 +1,4 @@
-"""A reference made ready to paint from. None of this depends on the sitter."""
+"""A reference made ready to paint from. None of this depends on the person."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -7,15 +7,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from polystyle.model.pixels import resize
+from polystyle.model.ops.maps import blur, blur_within, luma, places
+from polystyle.model.ops.pixels import resize
 from polystyle.model.strokes import search
-from polystyle.model.strokes.maps import blur, blur_within, luma, places
 from polystyle.model.strokes.palette import Palette, palette_of
 from polystyle.model.strokes.reference import Shares, Unpacked, row_of, unpack
 from polystyle.model.strokes.search import SIDE
 
 
-class Source(NamedTuple):
+class StrokeSource(NamedTuple):
     reference: Unpacked
     grey: Tensor  # [B, 1, SIDE, SIDE]
     parts: Tensor  # [B, 3, SIDE, SIDE]: its flesh, hair and clothes, where they may be copied
@@ -29,12 +29,12 @@ class Source(NamedTuple):
 
 
 @lru_cache(16)  # each takes about 25 MB
-def source_for(shares: Shares, device: torch.device) -> Source:
+def source_for(shares: Shares, device: torch.device) -> StrokeSource:
     with torch.inference_mode(False), torch.no_grad():  # so that it serves any later caller
         return source_of(row_of(shares).to(device))
 
 
-def source_of(rows: Tensor) -> Source:
+def source_of(rows: Tensor) -> StrokeSource:
     reference = unpack(rows)
     picture = resize(reference.picture, SIDE)
     maps = {name: resize(one, SIDE) for name, one in reference.maps.items()}
@@ -43,7 +43,7 @@ def source_of(rows: Tensor) -> Source:
     clothes = (maps["person"] - flesh - maps["hair"] - maps["barred"]).clamp(min=0.0)
     parts = torch.cat([flesh, maps["hair"] * allowed, clothes], 1)
     levels = search.levels_of(picture, guides_of(grey, maps, places(SIDE, rows) + 0 * grey))
-    return Source(reference, grey, parts, palette_of(picture, maps, reference), levels)
+    return StrokeSource(reference, grey, parts, palette_of(picture, maps, reference), levels)
 
 
 def guides_of(grey: Tensor, maps: Mapping[str, Tensor], at: Tensor) -> dict[str, Tensor]:

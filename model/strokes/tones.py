@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from polystyle.model.strokes.maps import blur, blur_within, hue, luma, mean_in, mix, ramp, spread_in
+from polystyle.model.ops.maps import blur, blur_within, hue, luma, mean_in, mix, ramp, spread_in
 from polystyle.model.strokes.palette import Palette
 from polystyle.model.strokes.pose import Pose
 
@@ -27,12 +27,12 @@ class Colours(NamedTuple):
     lips: Tensor  # their hue
     black: Tensor  # the range of luma
     white: Tensor
-    own: Tensor  # how far they are the sitter's own
-    depth: Tensor  # how much of the sitter's depth of skin shows
+    own: Tensor  # how far they are the person's own
+    depth: Tensor  # how much of the person's depth of skin shows
     deepened: Tensor  # the luma that the skin has lost by it
 
 
-class Plan(NamedTuple):
+class TonePlan(NamedTuple):
     """Luma [B, 1, SIDE, SIDE]."""
 
     sought: Tensor  # in the reference's levels, for choosing patches by
@@ -40,14 +40,14 @@ class Plan(NamedTuple):
 
 
 def colours_for(palette: Palette, pose: Pose, own: Tensor, painted: Tensor) -> Colours:
-    """`own` is 0 for the reference's colours and 1 for the sitter's. Stone or metal is not `painted`."""
+    """`own` is 0 for the reference's colours and 1 for the person's. Stone or metal is not `painted`."""
     means, colourful, photo = palette.means, palette.colourful, pose.photo
     own, depth = own * painted, own * painted * pose.depth
     own_skin, own_hair, own_lips = (
         mean_in(photo, part.square())
         for part in (pose.parts.main_skin, pose.parts.hair, pose.parts.lips)
     )
-    # A dark painting lightens for a light sitter, and every painting darkens for a dark one.
+    # A dark painting lightens for a light face, and every painting darkens for a dark one.
     usual = luma(means["skin"])
     light = usual + 0.85 * own * (0.72 - usual).clamp(min=0.0)
     deepened = light * depth * mix(*DEEPENING, colourful)
@@ -76,7 +76,9 @@ def colours_for(palette: Palette, pose: Pose, own: Tensor, painted: Tensor) -> C
     )
 
 
-def plan(palette: Palette, pose: Pose, colours: Colours, painted: Tensor, drafted: Tensor) -> Plan:
+def plan(
+    palette: Palette, pose: Pose, colours: Colours, painted: Tensor, drafted: Tensor
+) -> TonePlan:
     """The photo's light and shade at the reference's contrast, with a share of the draft's lines."""
     grey, parts = luma(pose.photo), pose.parts
     masks = {"skin": parts.main_skin**2, "hair": parts.hair**2, "clothes": parts.clothes**2}
@@ -129,4 +131,4 @@ def plan(palette: Palette, pose: Pose, colours: Colours, painted: Tensor, drafte
     )
     lightened = (colours.skin.level + colours.deepened) / (usual["skin"] + 0.01)
     sheen, strands = sheen * lightened.clamp(1.0, 1.5), gains["hair"].clamp(min=0.6)
-    return Plan(sought, levels(colours.skin.level, sheen, colours.hair.level, strands))
+    return TonePlan(sought, levels(colours.skin.level, sheen, colours.hair.level, strands))

@@ -1,9 +1,7 @@
 """Getting a verified copy of a file of weights."""
 
-import hashlib
 import os
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 from logging import getLogger
 from pathlib import Path
@@ -12,6 +10,7 @@ import torch
 from safetensors import safe_open
 
 from polystyle.model.errors import PolystyleError, WeightsUnavailable
+from polystyle.model.io.checksums import sha256
 from polystyle.model.weights.records import Weights
 
 log = getLogger(__name__)
@@ -29,17 +28,6 @@ def user_folders() -> list[Path]:
             f"POLYSTYLE_WEIGHTS names {folder}, which is no folder. Correct or unset it."
         )
     return [Path(folder)] if folder else []
-
-
-def sha256(path: Path) -> str:
-    status = path.stat()
-    return _sha256(path.resolve(), status.st_size, status.st_mtime_ns)
-
-
-@cache
-def _sha256(path: Path, size: int, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def verify(record: Weights, path: Path) -> Path:

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from polystyle.model.errors import PolystyleError
+from polystyle.model.faces.bisenet import BiSeNet
+from polystyle.model.io.tensor_files import group, nest
 from polystyle.model.networks.animegan import AnimeGan
-from polystyle.model.networks.bisenet import BiSeNet
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.networks.restyle import ReStyle
-from polystyle.model.tensor_files import group, nest
 from polystyle.model.weights import nvidia
 
 ENCODER_KINDS = {

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from polystyle.model import tensor_files
 from polystyle.model.errors import WeightsUnavailable
-from polystyle.model.files import copy_whole
+from polystyle.model.io import tensor_files
+from polystyle.model.io.files import copy_whole
 from polystyle.model.weights import fetch, published, records
 
 

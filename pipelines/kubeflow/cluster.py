@@ -15,10 +15,11 @@ import kfp
 from kfp_server_api import ApiException
 from urllib3.exceptions import HTTPError
 
-from polystyle.components.support import s3
-from polystyle.components.support.credentials import cause_of, without_credentials
-from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import Settings, check_values
+from polystyle.components.config.plans import Request
+from polystyle.components.config.resolving import check_values
+from polystyle.components.config.settings import Settings
+from polystyle.components.storage import s3
+from polystyle.components.system.credentials import cause_of, without_credentials
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.weights.records import ANIMEGANS
 from polystyle.pipelines.kubeflow import cron, graph
@@ -37,7 +38,7 @@ class Server:
 
 
 @dataclass(frozen=True)
-class Order:
+class RunSpec:
     """One run's worth of work for a cluster."""
 
     request: Request
@@ -80,7 +81,7 @@ class Order:
             yield {"pipeline_package_path": str(spec), "params": values}
 
 
-class Schedule(NamedTuple):
+class RecurringRun(NamedTuple):
     name: str
     cron: str
     status: str
@@ -88,7 +89,7 @@ class Schedule(NamedTuple):
     revision: str
 
 
-def submit(server: Server, order: Order, name: str) -> str:
+def submit(server: Server, order: RunSpec, name: str) -> str:
     """Returns the run's id."""
     with _connect(server) as (client, experiment), order.arguments() as arguments:
         return str(client.run_pipeline(experiment, name, **arguments).run_id)
@@ -102,7 +103,7 @@ def wait(server: Server, run_id: str) -> str:
     return str(state)
 
 
-def schedules(server: Server) -> list[Schedule]:
+def schedules(server: Server) -> list[RecurringRun]:
     with _connect(server) as (client, experiment):
         found = _recurring(client, experiment)
     listed = []
@@ -113,7 +114,7 @@ def schedules(server: Server) -> list[Schedule]:
         )
         when = cron.from_kubeflow(timing.cron) if timing else "at an interval"
         listed.append(
-            Schedule(
+            RecurringRun(
                 one.display_name,
                 when,
                 one.status,
@@ -124,7 +125,7 @@ def schedules(server: Server) -> list[Schedule]:
     return listed
 
 
-def put_schedule(server: Server, order: Order, name: str, line: str, replace: bool) -> None:
+def put_schedule(server: Server, order: RunSpec, name: str, line: str, replace: bool) -> None:
     """Kubeflow cannot change a schedule. The new one is made first, so a failure leaves the old."""
     expression = cron.to_kubeflow(line)
     with _connect(server) as (client, experiment), order.arguments() as arguments:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kfp import compiler, dsl, kubernetes
 
-from polystyle.model.files import copy_whole
+from polystyle.model.io.files import copy_whole
 from polystyle.pipelines.kubeflow import components
 from polystyle.pipelines.kubeflow.placement import WORK, Placement
 from polystyle.pipelines.steps import GIVEN, PIPELINES, Step, results_of

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 from kfp import local
 
-from polystyle.components.support.credentials import without_credentials
-from polystyle.components.support.plans import Request
+from polystyle.components.config.plans import Request
+from polystyle.components.system.credentials import without_credentials
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.pipelines.kubeflow import graph, parameters, tasks
 from polystyle.pipelines.kubeflow.placement import Placement

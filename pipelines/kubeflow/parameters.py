@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from polystyle.components.support.plans import Request
+from polystyle.components.config.plans import Request
 
 
 def to_parameters(request: Request) -> dict[str, Any]:
@@ -16,7 +16,9 @@ def to_parameters(request: Request) -> dict[str, Any]:
 
 def as_text(value: object) -> str:
     """JSON in which Kubeflow finds no `{{placeholder}}`, nor its local runner `python3` to replace."""
-    return json.dumps(value).replace("{{", "{\\u007b").replace("python3", "\\u0070ython3")
+    return (
+        json.dumps(value, default=str).replace("{{", "{\\u007b").replace("python3", "\\u0070ython3")
+    )
 
 
 def to_request(repository: str, revision: str, force: bool, options: str) -> Request:

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from polystyle.components.support.credentials import without_credentials
-from polystyle.components.support.startup import collect_less
+from polystyle.components.system.credentials import without_credentials
+from polystyle.components.system.processes import collect_less
 from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.files import copy_into_place
+from polystyle.model.io.files import copy_into_place
 from polystyle.pipelines.steps import ARTIFACTS, GIVEN, PIPELINES, by_name, results_of
 
 log = logging.getLogger(__name__)
@@ -64,8 +64,8 @@ def _prepare(values: Values, pipeline: str) -> bool:
 
 
 def _step(values: Values, pipeline: str, name: str) -> None:
-    from polystyle.components.support.plans import Plan
-    from polystyle.components.support.shards import Shard
+    from polystyle.components.config.plans import Plan
+    from polystyle.components.system.shards import Shard
     from polystyle.pipelines.execution import execute
 
     step, steps, started = by_name(pipeline)[name], PIPELINES[pipeline], time.monotonic()
@@ -101,7 +101,7 @@ def _gather(values: Values, pipeline: str, name: str) -> None:
 
 
 def _deliver(values: Values, pipeline: str) -> None:
-    from polystyle.components.support import s3, s3_outputs
+    from polystyle.components.storage import s3, s3_outputs
 
     with TemporaryDirectory() as scratch:
         remote = s3.is_address(values["out"])

@@ -4,9 +4,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from polystyle.api import RunResult, align, background, fuse, load, run, run_revision
+    from polystyle.api import Model, RunResult, align, background, fuse, load, run, run_revision
     from polystyle.model.errors import NoFaceError, PictureError, PolystyleError, UsageError
-    from polystyle.models import Model
 
 __all__ = [
     "Model",

@@ -3,26 +3,103 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from logging import getLogger
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import torch
 from PIL import Image
 
-from polystyle.components.support import catalogue, extras, layout, s3
-from polystyle.components.support.framing import Framer
-from polystyle.components.support.methods import with_method
-from polystyle.components.support.plans import Request
-from polystyle.components.support.settings import resolve
+from polystyle.components.config.methods import with_method
+from polystyle.components.config.plans import Request
+from polystyle.components.config.resolving import only, read_project_file
+from polystyle.components.config.settings import Settings
+from polystyle.components.drawing import stills
+from polystyle.components.drawing.options import Keywords, Options, Style, styles_for
+from polystyle.components.drawing.session import SETTINGS, ModelSession
+from polystyle.components.media import clips, pictures
+from polystyle.components.media.framing import Framer
+from polystyle.components.registry import model_folders
+from polystyle.components.storage import outputs, s3, step_files
+from polystyle.components.system import extras
+from polystyle.components.validation import catalogue
+from polystyle.model import bundled_networks
 from polystyle.model import prior as priors
 from polystyle.model.errors import UsageError
-from polystyle.model.faces import bundled, parsing
-from polystyle.model.manifests import read_json
-from polystyle.model.pixels import batch_of, to_pillow
-from polystyle.models import Model, PathLike, Picture, open_picture
+from polystyle.model.faces import parsing
+from polystyle.model.io.manifests import read_json
+from polystyle.model.ops.pixels import batch_of, to_pillow
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES
 
+log = getLogger(__name__)
+PathLike = str | os.PathLike[str]
+Picture = PathLike | Image.Image
+
+
 Paths = PathLike | Sequence[PathLike]
+
+
+class Model:
+    """A trained model, ready to draw. `polystyle.load` makes one."""
+
+    def __init__(self, address: PathLike, settings: Settings) -> None:
+        self._session = ModelSession(model_folders.load(os.fspath(address)), settings)
+        self._stylizer = self._session.stylizer
+
+    @property
+    def styles(self) -> list[str]:
+        return list(self._stylizer.names)
+
+    def stylize(
+        self, picture: Picture, style: str | None = None, **options: Unpack[Keywords]
+    ) -> Image.Image:
+        """The picture in one style or blend, which a model with several must be told."""
+        chosen = self._only(style, settled := Options(**options))
+        return self._still(picture, settled).draw(chosen)
+
+    def stylize_all(
+        self, picture: Picture, styles: Sequence[str] | None = None, **options: Unpack[Keywords]
+    ) -> dict[str, Image.Image]:
+        """The picture in these styles, or in all, by name."""
+        chosen = styles_for(self._stylizer, styles, settled := Options(**options))
+        still = self._still(picture, settled)
+        return {style.name: still.draw(style) for style in chosen}
+
+    def stylize_video(
+        self, video: PathLike, out: PathLike, style: str | None = None, **options: Unpack[Keywords]
+    ) -> None:
+        """Writes a video as an MP4 file, or an animation as a GIF."""
+
+        chosen = self._only(style, settled := Options(**options))
+        clip, file = clips.open_clip(Path(video)), Path(out)
+        if clip is None:
+            raise UsageError(f"{video} is a still picture. Use `stylize`.")
+        if file.suffix != clip.suffix or file.resolve() == Path(video).resolve():
+            raise UsageError(
+                f"The result of {video} needs a name of its own, ending in {clip.suffix}."
+            )
+        sequence = self._session.sequence(clip, settled)
+        if sequence.note:
+            log.warning("%s", sequence.note)
+        outputs.write_files(file.parent, {file.name: sequence.draw(chosen)})
+
+    def _only(self, style: str | None, options: Options) -> Style:
+        chosen, *others = styles_for(self._stylizer, None if style is None else [style], options)
+        if others:
+            raise UsageError(f"Name one of the model's styles: {', '.join(self.styles)}.")
+        return chosen
+
+    def _still(self, picture: Picture, options: Options) -> stills.Still:
+        still, note = self._session.still(*open_picture(picture), options)
+        if note:
+            log.warning("%s", note)
+        return still
+
+
+def open_picture(picture: Picture) -> tuple[Image.Image, Path | None]:
+    if isinstance(picture, Image.Image):
+        return pictures.as_seen(picture.copy()), None
+    return pictures.read_picture(Path(picture)), Path(picture)
 
 
 @dataclass(frozen=True)
@@ -38,12 +115,12 @@ class RunResult:
 
 def load(model: PathLike, *, device: str = "auto", finder: str = "auto") -> Model:
     """Opens a model folder, here or on S3, `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
-    return Model(model, resolve(values={"device": device, "align.finder": finder}))
+    return Model(model, only(SETTINGS, values={"device": device, "align.finder": finder}))
 
 
 def align(picture: Picture, *, prior: PathLike = "mini", finder: str = "auto") -> Image.Image:
     """The picture's largest face in the FFHQ frame, at the prior's size."""
-    settings = resolve(values={"prior": os.fspath(prior), "align.finder": finder})
+    settings = only(("prior", "align"), values={"prior": os.fspath(prior), "align.finder": finder})
     return Framer(settings.align, priors.describe(settings.prior)).align(*open_picture(picture))
 
 
@@ -53,7 +130,7 @@ def background(face: Picture) -> Image.Image:
     with torch.inference_mode():
         seen = batch_of(picture.resize(size, Image.Resampling.LANCZOS))
         person = parsing.outline(
-            parsing.parse(bundled.shared_face_network(seen.device), seen), seen
+            parsing.parse(bundled_networks.shared_face_network(seen.device), seen), seen
         )[0]
     return to_pillow(1 - 2 * person.expand(3, -1, -1)).convert("L").resize(picture.size)
 
@@ -105,11 +182,10 @@ def _run_on(
     values: Mapping[str, Any],
     runner: str,
 ) -> RunResult:
-    chosen = resolve(preset, Path(config) if config else None, values)
+    file = read_project_file(Path(config) if config else None)
     addresses = {kind: _addresses(paths) for kind, paths in kinds.items()}
-    result = _run(
-        Request(addresses, values=chosen.flat(), pipeline=pipeline), os.fspath(out), runner
-    )
+    request = Request(addresses, preset=preset, values=dict(values), pipeline=pipeline, file=file)
+    result = _run(request, os.fspath(out), runner)
     assert result is not None
     return result
 
@@ -154,7 +230,7 @@ def _run(request: Request, out: str, runner: str) -> RunResult | None:
         raise UsageError(f"There is no runner '{runner}'. Choose local or kfp.")
     if folder is None:
         return None
-    version = read_json(folder / ARTIFACTS["registered"].place / layout.VERSION)
+    version = read_json(folder / ARTIFACTS["registered"].place / step_files.VERSION)
     return RunResult(
         folder,
         f"models:/{version['name']}/{version['version']}",

@@ -5,24 +5,24 @@ import json
 import pytest
 import torch
 
-from polystyle.components.scoring import jury
-from polystyle.components.scoring.metric import Aim, Metric
-from polystyle.components.support.settings import EvaluateSettings
-from polystyle.model.finetune.loop import train_styles
-from polystyle.model.finetune.losses.copying import Copying
-from polystyle.model.finetune.losses.practice import Practising
-from polystyle.model.finetune.losses.table import TERMS
+from polystyle.components.config.settings import EvaluateSettings
+from polystyle.components.evaluation import evaluator
+from polystyle.components.evaluation.metric import Metric, StyleTargets
+from polystyle.model.multistyle.loop import train_styles
+from polystyle.model.multistyle.losses.paired import PairedTerm
+from polystyle.model.multistyle.losses.table import TERMS
+from polystyle.model.multistyle.losses.unpaired import UnpairedTerm
 
 from commands import FACES
 from tasks import task_for
 
 
-class Lightness(Practising):
+class Lightness(UnpairedTerm):
     def __call__(self, drawn):
         return drawn.unclamped.mean() + 2
 
 
-class Pixels(Copying):
+class Pixels(PairedTerm):
     def describe(self, picture):
         return [picture]
 
@@ -38,7 +38,7 @@ class Gap(Metric):
     def describe(self, pixels):
         return [*pixels.float()]
 
-    def compare(self, found, aim):
+    def compare(self, found, targets):
         return {"gap": (torch.stack(found) - self.faces).abs().mean((1, 2, 3)).tolist()}
 
 
@@ -53,7 +53,9 @@ def test_new_losses_are_trained_on_and_logged(references, monkeypatch):
 
 @torch.inference_mode()
 def test_a_new_metric_is_scored_and_described(monkeypatch):
-    monkeypatch.setattr(jury, "METRICS", [*jury.METRICS, Gap])
-    judges = jury.Jury(FACES[:1], EvaluateSettings(), torch.device("cpu"))
-    assert judges.score("", judges.faces ^ 1, Aim(FACES[1])).means["gap"] == pytest.approx(1)
+    monkeypatch.setattr(evaluator, "METRICS", [*evaluator.METRICS, Gap])
+    judges = evaluator.Evaluator(FACES[:1], EvaluateSettings(), torch.device("cpu"))
+    assert judges.score("", judges.faces ^ 1, StyleTargets(FACES[1])).means["gap"] == pytest.approx(
+        1
+    )
     assert "From the photo." in json.dumps(judges.description())

@@ -9,7 +9,7 @@ import yaml
 from PIL import Image
 
 import polystyle
-from polystyle.components.support.sources import DEMO
+from polystyle.components.storage.sources import DEMO
 
 ROOT = Path(__file__).resolve().parents[2]
 FACES = sorted((DEMO / "faces").iterdir())

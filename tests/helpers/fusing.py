@@ -5,10 +5,10 @@ import torch
 from onnx import TensorProto, helper
 
 from polystyle.model import prior
-from polystyle.model.faces.bundled import with_face_network
-from polystyle.model.finetune import head_start
-from polystyle.model.fusion.rivals import pencil
-from polystyle.model.pixels import to_pillow, to_signed
+from polystyle.model.bundled_networks import with_face_network
+from polystyle.model.fistnet.baselines import pencil
+from polystyle.model.multistyle.likeness import head_start
+from polystyle.model.ops.pixels import to_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
 
 BRIEF_FUSION = {

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import torch
 
-from polystyle.components.support import loss_networks
+from polystyle.components.training import loss_networks
 from polystyle.model import prior
-from polystyle.model.faces.bundled import with_face_network
-from polystyle.model.finetune.recipe import RECIPES
-from polystyle.model.finetune.task import References, Task
-from polystyle.model.mixing import MixingSet
-from polystyle.model.pixels import to_signed
+from polystyle.model.bundled_networks import with_face_network
+from polystyle.model.multistyle.mixing import MixingSet
+from polystyle.model.multistyle.recipe import RECIPES
+from polystyle.model.multistyle.task import References, Task
+from polystyle.model.ops.pixels import to_signed
 from polystyle.model.weights import records
 
 

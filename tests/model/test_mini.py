@@ -4,12 +4,13 @@ import pytest
 import torch
 from inversion_quality import inversion_figures, psnr
 
-from polystyle.components.support.framing import Framer
-from polystyle.components.support.settings import AlignSettings
-from polystyle.model import colour, prior
-from polystyle.model.finetune.losses.discriminator import stage_terms, stages_of
+from polystyle.components.config.settings import AlignSettings
+from polystyle.components.media.framing import Framer
+from polystyle.model import prior
+from polystyle.model.multistyle.losses.discriminator import stage_terms, stages_of
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW
-from polystyle.model.pixels import resize, to_pillow, to_signed
+from polystyle.model.ops import colour
+from polystyle.model.ops.pixels import resize, to_pillow, to_signed
 
 
 @pytest.fixture(scope="module")

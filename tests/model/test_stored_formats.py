@@ -1,16 +1,18 @@
 """What a released format stored must draw the same for ever. Never remake these files: add others."""
 
-from pathlib import Path
-
 import pytest
 import torch
 from safetensors.torch import load_file
 
-from polystyle.model import directions, face_shape, prior
-from polystyle.model.pixels import resize, to_signed
+from polystyle.model import prior
+from polystyle.model.latent import directions
+from polystyle.model.ops.pixels import resize, to_signed
+from polystyle.model.styles import face_shape
 from polystyle.model.stylizer import Stylizer
 
-STORED = Path(__file__).parents[1] / "stored"
+from commands import ROOT
+
+STORED = ROOT / "tests" / "stored"
 
 
 @pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)

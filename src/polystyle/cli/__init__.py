@@ -22,8 +22,8 @@ from polystyle.cli import (
     weights,
 )
 from polystyle.cli.options import SpreadingCommand
-from polystyle.components.support.credentials import without_credentials
-from polystyle.components.support.startup import collect_less
+from polystyle.components.system.credentials import without_credentials
+from polystyle.components.system.processes import collect_less
 from polystyle.model.errors import PolystyleError, UsageError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
@@ -70,7 +70,7 @@ def polystyle(
 
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from polystyle.components.support.console import console
+        from polystyle.components.system.console import console
 
         colour = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
         console.print(without_credentials(record.getMessage()), style=colour)

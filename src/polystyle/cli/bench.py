@@ -52,8 +52,8 @@ def paper(
 
     Example: polystyle bench paper paintings --inputs selfies --row paper --row jojogan --out bench
     """
-    from polystyle.pipelines.bench.paper import Bench
-    from polystyle.pipelines.bench.sampling import Given
+    from polystyle.experiments.paper import Bench
+    from polystyle.experiments.sampling import Given
 
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "skip_bad": skip_bad}
     bench = Bench(
@@ -93,13 +93,13 @@ def speed(
 
     Example: polystyle bench speed --quick --out speed.json
     """
-    from polystyle.components.support.sources import DEMO
-    from polystyle.pipelines.bench.sampling import Given
+    from polystyle.components.storage.sources import DEMO
+    from polystyle.experiments.sampling import Given
     from polystyle.speed import suite
     from polystyle.speed.headlines import headlines
 
     flags = {"skip_bad": skip_bad, "aligned": aligned, "device": device}
-    settings = options.chosen_settings(None, None, None, **flags)
+    settings = options.settings_for(("validate", "align", "device"), None, None, **flags)
     pairs = (text.replace(" ", "").partition("=") for text in size or ())
     sizes = suite.choose_sizes(quick, {name: number for name, _, number in pairs})
     given = Given(styles or [str(DEMO / "styles")], more or [], inputs or [], faces=15)
@@ -131,7 +131,7 @@ def fusion(
 
     Example: polystyle bench fusion sketches --teacher result:chalk --inputs selfies --out sketched
     """
-    from polystyle.pipelines.bench.fusion import Experiment
+    from polystyle.experiments.fusion import Experiment
 
     flags = {"prior": prior, "aligned": aligned, "seed": seed, "device": device}
     experiment = Experiment(out, teacher, preset, options.setting_values(assignments, **flags))
@@ -155,7 +155,7 @@ def study(
 
     Example: polystyle bench study bench paper-40 jojogan-12 --out study
     """
-    from polystyle.components.bench.study import KEY, PAGE, write_study
+    from polystyle.experiments.study import KEY, PAGE, write_study
 
     write_study(bench, rows, questions, out)
     typer.echo(
@@ -174,7 +174,7 @@ def tally(
 
     Example: polystyle bench tally study answers
     """
-    from polystyle.components.bench.study import tally as count
+    from polystyle.experiments.study import tally as count
 
     found = count(study, answers)
     low, high = found.interval

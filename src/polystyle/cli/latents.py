@@ -12,7 +12,7 @@ from polystyle.cli.pictures import drawing_options, work_through
 from polystyle.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from polystyle.components.drawing.choices import Options
+    from polystyle.components.drawing.options import Options
 
 
 @options.grouped("drawing", drawing_options)
@@ -42,18 +42,18 @@ def edit(
 
     Example: polystyle edit me.jpg --model result/model --direction smile=1.5 --out edited
     """
-    from polystyle.components import editing
-    from polystyle.components.drawing.choices import parse_edits
-    from polystyle.components.drawing.files import Commission
+    from polystyle.components.drawing.options import parse_edits
+    from polystyle.components.drawing.session import SETTINGS, DrawingJob
+    from polystyle.tasks import editing
 
-    settings = options.chosen_settings(
-        None, config, assignments, aligned=aligned, finder=finder, device=device
+    settings = options.settings_for(
+        SETTINGS, config, assignments, aligned=aligned, finder=finder, device=device
     )
     if not direction and drawing.whole:
         raise UsageError(
             "The sheet shows the face alone. Leave out --whole, or give a --direction."
         )
-    work = Commission(model, style, replace(drawing, edit=parse_edits(direction or [])), settings)
+    work = DrawingJob(model, style, replace(drawing, edit=parse_edits(direction or [])), settings)
     work.stylizer.backbone.require_plain_weights(work.stylizer.uses_detail, "edit")
     work_through(pictures, out, work if direction else partial(editing.browse, work, browse))
 
@@ -77,12 +77,18 @@ def direction(
 
     Example: polystyle direction glasses --with yes --without no --model result/model --out more
     """
-    from polystyle.components.editing import name_direction
+    from polystyle.tasks.editing import name_direction
 
     if bool(model) == bool(prior):
         raise UsageError("Give either --model or --prior.")
-    settings = options.chosen_settings(
-        None, None, None, prior=prior, aligned=aligned, finder=finder, device=device
+    settings = options.settings_for(
+        ("prior", "align", "device"),
+        None,
+        None,
+        prior=prior,
+        aligned=aligned,
+        finder=finder,
+        device=device,
     )
     skipped = name_direction(name, having, lacking, model, out, settings)
     typer.echo(f"The new {'model' if model else 'prior'} is in {out}")
@@ -116,12 +122,18 @@ def explore(
     """
     import shlex
 
-    from polystyle.components.explore import explore as look_around
+    from polystyle.tasks.explore import explore as look_around
 
     if not 0 <= strength <= 1:
         raise UsageError("--strength runs from 0 to 1.")
-    settings = options.chosen_settings(
-        None, None, None, aligned=aligned, finder=finder, seed=seed, device=device
+    settings = options.settings_for(
+        ("align", "seed", "device"),
+        None,
+        None,
+        aligned=aligned,
+        finder=finder,
+        seed=seed,
+        device=device,
     )
     skipped = look_around(
         pictures or [], model, out, settings, count=count, strength=strength, blend=blend
@@ -143,10 +155,10 @@ def restylize(
 
     Example: polystyle restylize paintings --model result/model --out matrix
     """
-    from polystyle.components.matrix import restylize as draw_matrix
+    from polystyle.tasks.matrix import restylize as draw_matrix
 
-    settings = options.chosen_settings(
-        None, None, None, aligned=aligned, finder=finder, device=device
+    settings = options.settings_for(
+        ("align", "device"), None, None, aligned=aligned, finder=finder, device=device
     )
     skipped = draw_matrix(paintings, model, out, settings)
     typer.echo(f"The matrix is in {out}")

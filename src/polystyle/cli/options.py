@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 if TYPE_CHECKING:
-    from polystyle.components.support.settings import Settings
+    from polystyle.components.config.settings import Settings
 
 
 class Runner(StrEnum):
@@ -57,7 +57,7 @@ Target = Annotated[
     ),
 ]
 Pool = Annotated[
-    list[str] | None, typer.Option(help="Faces to practise on, in place of the prior's own.")
+    list[str] | None, typer.Option(help="Faces to train on, in place of the prior's own.")
 ]
 Model = Annotated[
     str, typer.Option(help="A model folder, or models:/NAME@ALIAS.", show_default=False)
@@ -86,6 +86,9 @@ Preset = Annotated[
     typer.Option(help="quick for a draft, paper for the paper's recipe, or fast for that hurried."),
 ]
 Config = Annotated[Path | None, typer.Option(help="A settings file, like params.yaml.")]
+ProjectConfig = Annotated[
+    Path | None, typer.Option(help="A settings file. By default, the working folder's params.yaml.")
+]
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="One setting, such as finetune.steps=50."),
@@ -98,7 +101,7 @@ _KEYS = {"aligned": "align.aligned", "finder": "align.finder", "skip_bad": "vali
 
 def setting_values(assignments: list[str] | None, **flags: object) -> dict[str, Any]:
     """`--set` values and the flags that were given, by dotted key."""
-    from polystyle.components.support.settings import parse_assignments
+    from polystyle.components.config.resolving import parse_assignments
 
     given = {
         _KEYS.get(flag, flag): v for flag, v in flags.items() if v is not None and v is not False
@@ -106,19 +109,31 @@ def setting_values(assignments: list[str] | None, **flags: object) -> dict[str, 
     return parse_assignments(assignments or []) | given
 
 
-def chosen_settings(
+def training_settings(
     preset: str | None, config: Path | None, assignments: list[str] | None, **flags: object
 ) -> "Settings":
-    from polystyle.components.support.settings import resolve
+    """As `run` would have them."""
+    from polystyle.components.config.resolving import read_project_file, resolve
 
-    return resolve(preset, config, setting_values(assignments, **flags))
+    return resolve(preset, read_project_file(config), setting_values(assignments, **flags))
+
+
+def settings_for(
+    keys: Sequence[str], config: Path | None, assignments: list[str] | None, **flags: object
+) -> "Settings":
+    """For a command that reads only these keys or sections, and a file only if it is named."""
+    from polystyle.components.config.resolving import only, read_file
+
+    return only(keys, None, read_file(config), setting_values(assignments, **flags))
 
 
 def model_name(name: str | None, config: Path | None) -> str:
     """With neither, the one that the project in the working folder registers as."""
-    from polystyle.components.support.settings import registered_name
+    from polystyle.components.config.resolving import DEFAULTS, read_project_file
 
-    return name or registered_name(config)
+    if name or config:
+        return name or settings_for(["register.name"], config, None).registration.name
+    return str((DEFAULTS | read_project_file(None))["register.name"])
 
 
 class SpreadingCommand(TyperCommand):

@@ -9,9 +9,9 @@ from polystyle.cli import options
 from polystyle.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from polystyle.components.drawing.choices import Options
-    from polystyle.components.support.batches import Job
-    from polystyle.components.support.pictures import Source
+    from polystyle.components.drawing.options import Options
+    from polystyle.components.media.pictures import PictureFile
+    from polystyle.components.storage.batches import PictureJob
 
 
 def drawing_options(
@@ -85,7 +85,7 @@ def drawing_options(
     ] = None,
 ) -> "Options":
     from polystyle.components.drawing import regions
-    from polystyle.components.drawing.choices import Options, parse_rows
+    from polystyle.components.drawing.options import Options, parse_rows
 
     if keep_colour and photo_colour is not None:
         raise UsageError("--keep-colour is --photo-colour 1. Give one of the two.")
@@ -113,12 +113,12 @@ def stylize(
 
     Example: polystyle stylize me.jpg --model result/model --out drawn
     """
-    from polystyle.components.drawing.files import Commission
+    from polystyle.components.drawing.session import SETTINGS, DrawingJob
 
-    settings = options.chosen_settings(
-        None, config, assignments, aligned=aligned, finder=finder, device=device
+    settings = options.settings_for(
+        SETTINGS, config, assignments, aligned=aligned, finder=finder, device=device
     )
-    work_through(pictures, out, Commission(model, style, drawing, settings))
+    work_through(pictures, out, DrawingJob(model, style, drawing, settings))
 
 
 def align(
@@ -134,16 +134,16 @@ def align(
 
     Example: polystyle align paintings --out faces
     """
-    from polystyle.components.support.framing import Framer
-    from polystyle.components.support.pictures import png_bytes, read_picture
+    from polystyle.components.media.framing import Framer
+    from polystyle.components.media.pictures import png_bytes, read_picture
     from polystyle.model.prior import describe
 
-    settings = options.chosen_settings(
-        None, config, assignments, prior=prior, aligned=aligned, finder=finder
+    settings = options.settings_for(
+        ("prior", "align"), config, assignments, prior=prior, aligned=aligned, finder=finder
     )
     framer = Framer(settings.align, describe(settings.prior))
 
-    def job(source: "Source") -> Iterator[dict[str, bytes]]:
+    def job(source: "PictureFile") -> Iterator[dict[str, bytes]]:
         yield {
             f"{source.name}.png": png_bytes(framer.align(read_picture(source.path), source.path))
         }
@@ -171,20 +171,19 @@ def invert(
 
     Example: polystyle invert me.jpg --out inverted
     """
-    from polystyle.components.invert import Inverter
-    from polystyle.components.support.framing import Framer
-    from polystyle.components.support.pictures import read_picture
+    from polystyle.components.media.framing import Framer
+    from polystyle.components.media.pictures import read_picture
+    from polystyle.components.training.inverter import Inverter
     from polystyle.model.prior import load
 
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "device": device}
-    # Nothing is trained, so no recipe may stand in the way of invert.method.
-    unhindered = ["finetune.recipe=paper"] * any("invert." in one for one in assignments or ())
-    settings = options.chosen_settings(None, config, [*unhindered, *(assignments or ())], **flags)
+    read = ("prior", "device", "align", "invert", "image_encoder")
+    settings = options.settings_for(read, config, assignments, **flags)
     base = load(settings.prior).to(settings.torch_device)
     framer = Framer(settings.align, base.card)
     inverter = Inverter(base.backbone, settings.invert, settings.image_encoder, refine)
 
-    def job(source: "Source") -> Iterator[dict[str, bytes]]:
+    def job(source: "PictureFile") -> Iterator[dict[str, bytes]]:
         face = framer.align(read_picture(source.path), source.path)
         files = inverter.files(face, not code_only)
         yield {source.name + suffix: content for suffix, content in files.items()}
@@ -192,8 +191,8 @@ def invert(
     work_through(pictures, out, job)
 
 
-def work_through(pictures: list[str], out: str, job: "Job") -> None:
-    from polystyle.components.support.batches import for_each_picture
+def work_through(pictures: list[str], out: str, job: "PictureJob") -> None:
+    from polystyle.components.storage.batches import for_each_picture
 
     done, skipped, in_part, replaced = for_each_picture(pictures, out, job)
     if done:

@@ -8,12 +8,12 @@ import typer
 
 from polystyle.cli import options, runs
 from polystyle.cli.tables import print_table
-from polystyle.components.support import extras
+from polystyle.components.system import extras
 from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.pipelines.kubeflow.placement import Placement
 
 if TYPE_CHECKING:
-    from polystyle.pipelines.kubeflow.cluster import Order, Server
+    from polystyle.pipelines.kubeflow.cluster import RunSpec, Server
 
 app = typer.Typer(no_args_is_help=True, help="Run a git revision, here or on Kubeflow.")
 schedule = typer.Typer(no_args_is_help=True, help="Recurring runs on Kubeflow.")
@@ -89,9 +89,9 @@ def _order(
     preset: options.Preset = None,
     assignments: options.Assignments = None,
     pipeline: options.PipelineChoice = options.Pipeline.styles,
-) -> "Order":
-    from polystyle.components.support.plans import Request
-    from polystyle.pipelines.kubeflow.cluster import Order
+) -> "RunSpec":
+    from polystyle.components.config.plans import Request
+    from polystyle.pipelines.kubeflow.cluster import RunSpec
 
     if bool(repository) == bool(styles) or (inputs and not styles):
         raise UsageError("Give either --repository, or --styles and perhaps --inputs.")
@@ -101,7 +101,7 @@ def _order(
     request = Request(
         addresses, repository, revision, preset, values, force, pipeline=pipeline.value
     )
-    return Order(request, placement, out)
+    return RunSpec(request, placement, out)
 
 
 @app.command()
@@ -120,7 +120,7 @@ def run(
     Example: polystyle pipeline run --revision main
     """
     from polystyle import api
-    from polystyle.components.support.crew import under_torchrun
+    from polystyle.components.training.launcher import under_torchrun
 
     with under_torchrun() as leading:
         result = leading and api.run_revision(
@@ -155,7 +155,7 @@ def compile_spec(
 @options.grouped("order", _order)
 def submit(
     server: "Server",
-    order: "Order",
+    order: "RunSpec",
     name: Annotated[str, typer.Option(help="The run's name.")] = "polystyle",
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for its end, and fail if it fails.")
@@ -177,7 +177,7 @@ def submit(
 @schedule.command()
 @options.grouped("server", _server)
 @options.grouped("order", _order)
-def create(name: ScheduleName, cron: Cron, server: "Server", order: "Order") -> None:
+def create(name: ScheduleName, cron: Cron, server: "Server", order: "RunSpec") -> None:
     """Add a schedule.
 
     Example: polystyle pipeline schedule create nightly --cron "0 3 * * *" --repository GIT_URL
@@ -191,7 +191,7 @@ def create(name: ScheduleName, cron: Cron, server: "Server", order: "Order") -> 
 @schedule.command()
 @options.grouped("server", _server)
 @options.grouped("order", _order)
-def replace(name: ScheduleName, cron: Cron, server: "Server", order: "Order") -> None:
+def replace(name: ScheduleName, cron: Cron, server: "Server", order: "RunSpec") -> None:
     """Put a new schedule in place of one. Give every option again.
 
     Example: polystyle pipeline schedule replace nightly --cron "0 4 * * 1-5" --repository GIT_URL
@@ -211,7 +211,7 @@ def list_schedules(server: "Server") -> None:
     """
     from polystyle.pipelines.kubeflow import cluster
 
-    print_table(cluster.Schedule._fields, cluster.schedules(server))
+    print_table(cluster.RecurringRun._fields, cluster.schedules(server))
 
 
 @schedule.command()

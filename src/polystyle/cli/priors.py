@@ -64,7 +64,7 @@ def import_prior(
 
     Example: polystyle prior import --generator stylegan2.pt --encoder e4e.pt --out my-prior
     """
-    from polystyle.components.priors import import_checkpoints
+    from polystyle.tasks.priors import import_checkpoints
 
     import_checkpoints(generator, encoder, out, terms=terms, commercial=commercial, faces=faces)
     typer.echo(f"Imported. Use it with --prior {out}")
@@ -90,10 +90,10 @@ def train(
 
     Example: polystyle prior train aligned-faces --out my-prior
     """
-    from polystyle.components.priors import add_detail_encoder, train_from_pictures
-    from polystyle.model.prior_training.schedule import Schedule
+    from polystyle.model.pretraining.prior.schedule import Schedule
+    from polystyle.tasks.priors import add_detail_encoder, train_from_pictures
 
-    settings = options.chosen_settings(None, None, None, seed=seed, device=device)
+    settings = options.settings_for(("seed", "device"), None, None, seed=seed, device=device)
     if onto:
         skipped = add_detail_encoder(
             onto, pictures, out, length=length, batch=batch, terms=terms, commercial=commercial,
@@ -114,7 +114,7 @@ def prime(model: options.Model, out: options.LocalOut, prior: options.Prior = No
 
     Example: polystyle prior prime --prior my-prior --model result/model --out primed
     """
-    from polystyle.components.priors import give_head_start
+    from polystyle.tasks.priors import give_head_start
 
     give_head_start(prior or "mini", model, out)
     typer.echo(f"Primed. Use it with --prior {out}")
@@ -128,7 +128,7 @@ def train_refiner(
 
     Example: polystyle prior train-refiner faces --out refiner --licence CC0
     """
-    from polystyle.components.bundled_networks import train_frame_refiner
+    from polystyle.tasks.bundled_networks import train_frame_refiner
 
     raise typer.Exit(1 if train_frame_refiner(pictures, out, length, terms) else 0)
 
@@ -146,6 +146,6 @@ def train_face_network(
 
     Example: polystyle prior train-face-network faces --art paintings --labels labels.safetensors --out face
     """
-    from polystyle.components import bundled_networks
+    from polystyle.tasks import bundled_networks
 
     bundled_networks.train_face_network(pictures, art or [], labels, out, length, terms)

@@ -21,12 +21,14 @@ def init(
 
     Example: polystyle init avatars
     """
-    from polystyle.components.support.sources import PROJECTS
-    from polystyle.pipelines.projects import create
+    from polystyle.components.config.resolving import resolve, warn_of_unused
+    from polystyle.components.storage.sources import PROJECTS
+    from polystyle.tasks.projects import create
 
     # Its own name keeps a fusion out of a model of styles' review.
     own_name = ["register.name=polystyle-fusion"] * (pipeline == "fusion")
-    settings = options.chosen_settings(preset, None, [*own_name, *(assignments or [])], prior=prior)
+    values = options.setting_values([*own_name, *(assignments or [])], prior=prior)
+    warn_of_unused(settings := resolve(preset, {}, values), pipeline.value, {}, values)
     versioned = create(folder, settings, pipeline.value)
     own = next(iter(PROJECTS[pipeline].values()))
     teachers = ", name the teachers in params.yaml" * (pipeline == "fusion")
@@ -38,17 +40,16 @@ def init(
 
 
 def doctor(
-    prior: options.Prior = None, config: options.Config = None, device: options.Device = None
+    prior: options.Prior = None, config: options.ProjectConfig = None, device: options.Device = None
 ) -> None:
     """Report the device, the weights and the stores, and what to do about each.
 
     Example: polystyle doctor
     """
-    from polystyle.components.doctor import examine
+    from polystyle.tasks.doctor import examine
 
-    config = config or next(Path().glob("params.yaml"), None)
     findings = list(
-        examine(lambda: options.chosen_settings(None, config, None, prior=prior, device=device))
+        examine(lambda: options.training_settings(None, config, None, prior=prior, device=device))
     )
     print_table(("state", "subject", ""), findings)
     raise typer.Exit(1 if any(one.state == "problem" for one in findings) else 0)

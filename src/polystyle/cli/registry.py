@@ -1,7 +1,8 @@
 """The `registry` commands."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -86,9 +87,8 @@ def compare(
     Example: polystyle registry compare 7
     """
     from polystyle.components.registry import lookup, reviews
-    from polystyle.components.support.settings import review_changes
 
-    changes = review_changes(config, options.setting_values(assignments))
+    changes = _review_changes(config, assignments)
     with lookup.existing_store() as client:
         own = lookup.find(client, version, options.model_name(name, config))
         other = (
@@ -124,9 +124,8 @@ def promote(
     Example: polystyle registry promote 7
     """
     from polystyle.components.registry import lookup, promotion
-    from polystyle.components.support.settings import review_changes
 
-    changes = review_changes(config, options.setting_values(assignments))
+    changes = _review_changes(config, assignments)
     with lookup.existing_store() as client:
         own = lookup.find(client, version, options.model_name(name, config))
         move = promotion.promote(client, own, reason, by, changes)
@@ -172,3 +171,13 @@ def _show(found: "Comparison") -> None:
         ],
     )
     typer.echo(f"\nStanding: {gates.standing(found)}. Review: {gates.overall(verdicts)}.")
+
+
+def _review_changes(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
+    """A version is judged by the settings that it was made with, but for those named here."""
+    for key in options.setting_values(assignments):
+        if not key.startswith("review."):
+            raise UsageError(f"Only review.* settings apply to a review, not {key}.")
+    return options.settings_for(["review"], config, assignments).review.model_dump(
+        exclude_unset=True
+    )

@@ -1,7 +1,8 @@
 """The commands that run the pipeline."""
 
+import os
 import shlex
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,7 +28,7 @@ def run(
     aligned: options.Aligned = False,
     finder: options.Finder = None,
     preset: options.Preset = None,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
     device: options.Device = None,
@@ -38,7 +39,7 @@ def run(
     Example: polystyle run paintings --inputs selfies --out result
     """
     from polystyle import api
-    from polystyle.components.support.crew import under_torchrun
+    from polystyle.components.training.launcher import under_torchrun
 
     values = options.setting_values(
         assignments,
@@ -85,7 +86,7 @@ def fuse(
     aligned: options.Aligned = False,
     finder: options.Finder = None,
     preset: options.Preset = None,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
     device: options.Device = None,
@@ -114,30 +115,39 @@ def demo(out: options.Out = "out/demo", device: options.Device = None) -> None:
     from matplotlib.cbook import get_sample_data
 
     from polystyle import api
-    from polystyle.components.support.sources import DEMO
+    from polystyle.components.storage.sources import DEMO
 
     photo = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
     values = options.setting_values(None, device=device)
     inputs = [photo, str(DEMO / "faces")]
-    conclude(api.run(DEMO / "styles", out, inputs=inputs, preset="quick", settings=values), out)
+    # No project's settings: they were chosen for other pictures.
+    chosen: dict[str, Any] = {"preset": "quick", "config": os.devnull, "settings": values}
+    conclude(api.run(DEMO / "styles", out, inputs=inputs, **chosen), out)
 
 
 def settings(
     method: options.Method = None,
     prior: options.Prior = None,
     preset: options.Preset = None,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Print the settings that a run would use, in the form that --config reads.
 
     Example: polystyle settings --preset paper > paper.yaml
     """
-    from polystyle.components.support.methods import with_method
-    from polystyle.components.support.settings import resolve, to_yaml
+    from polystyle.components.config.methods import with_method
+    from polystyle.components.config.resolving import (
+        read_project_file,
+        resolve,
+        to_yaml,
+        warn_of_unused,
+    )
 
     values = with_method(method, preset, options.setting_values(assignments, prior=prior))
-    typer.echo(to_yaml(resolve(preset, config, values)), nl=False)
+    chosen = resolve(preset, file := read_project_file(config), values)
+    warn_of_unused(chosen, None, file, values)
+    typer.echo(to_yaml(chosen), nl=False)
 
 
 def reproduce(
@@ -148,14 +158,14 @@ def reproduce(
         typer.Option(help="Where its commit is. By default here, or where it came from."),
     ] = None,
     name: options.Name = None,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
 ) -> None:
     """Fetch a version's own pictures, train it again with its settings, and compare.
 
     Example: polystyle reproduce champion
     """
     from polystyle.components.registry.gates import pairs
-    from polystyle.pipelines import reproduction
+    from polystyle.tasks import reproduction
 
     found = reproduction.reproduce(version, options.model_name(name, config), repository, out)
     scores = found.comparison

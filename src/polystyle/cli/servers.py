@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from polystyle.cli import options
-from polystyle.components.support import extras
+from polystyle.components.system import extras
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")]
 
@@ -31,7 +31,9 @@ def studio(
     Example: polystyle studio --model result/model
     """
     extras.require("studio")
-    settings = options.chosen_settings(None, config, assignments, finder=finder, device=device)
+    from polystyle.tasks.library import SETTINGS
+
+    settings = options.settings_for(SETTINGS, config, assignments, finder=finder, device=device)
     from polystyle.studio.page import open_studio
 
     open_studio(model, options.model_name(name, config), port, out, settings)
@@ -69,9 +71,9 @@ def serve(
     import torch
 
     from polystyle.service import app
-    from polystyle.service.drawing import Limits
+    from polystyle.service.request_queue import Limits
 
-    settings = options.chosen_settings(None, config, None, finder=finder)
+    settings = options.settings_for(("align", "export"), config, None, finder=finder)
     limits = Limits(workers or torch.get_num_threads(), queue, max_megabytes, max_megapixels)
     address = model or f"models:/{options.model_name(None, config)}@champion"
     app.serve(address, host, port, token.strip(), poll, limits, settings)

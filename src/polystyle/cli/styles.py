@@ -1,4 +1,4 @@
-"""The commands that look after a library of styles."""
+"""The commands that check references, change a model's styles, and export it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -28,7 +28,7 @@ def check(
     prior: options.Prior = None,
     aligned: options.Aligned = False,
     finder: options.Finder = None,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
     assignments: options.Assignments = None,
     device: options.Device = None,
 ) -> None:
@@ -36,11 +36,11 @@ def check(
 
     Example: polystyle check paintings
     """
-    from polystyle.components.check import check as look_at
-    from polystyle.components.support.outputs import output_folder
+    from polystyle.components.storage.outputs import output_folder
+    from polystyle.tasks.check import check as look_at
 
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "device": device}
-    settings = options.chosen_settings(None, config, assignments, **flags)
+    settings = options.training_settings(None, config, assignments, **flags)
     with output_folder(out, "check") as folder:
         findings, sheets = look_at(styles, settings, size)
         names = [f"sheet{f'-{n + 1}' * bool(n)}.png" for n in range(len(sheets))]
@@ -71,8 +71,8 @@ def list_styles(model: options.Model) -> None:
 
     Example: polystyle styles list --model result/model
     """
-    from polystyle.components.support import model_folders
-    from polystyle.model import manifests
+    from polystyle.components.registry import model_folders
+    from polystyle.model.io import manifests
 
     with model_folders.located(model) as folder:
         names = manifests.read(folder, "model", lambda fields: fields["styles"])
@@ -89,7 +89,7 @@ def add(
     aligned: options.Aligned = False,
     finder: options.Finder = None,
     preset: options.Preset = None,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
     device: options.Device = None,
@@ -98,8 +98,8 @@ def add(
 
     Example: polystyle styles add pastel.jpg --model result/model --out grown
     """
-    from polystyle.components.library import add_styles
-    from polystyle.components.support.settings import layers_of
+    from polystyle.components.config.resolving import only, read_project_file
+    from polystyle.tasks.library import SETTINGS, add_styles
 
     flags = {
         "aligned": aligned,
@@ -117,10 +117,8 @@ def add(
         raise UsageError(
             f"New styles follow the model's own recipe, not {key}. library.steps sets their steps."
         )
-    settings = options.chosen_settings(preset, config, assignments, **flags)
-    prior = prior or (
-        settings.prior if any("prior" in one for one in layers_of(None, config, values)) else None
-    )
+    settings = only(SETTINGS, preset, read_project_file(config), values)
+    prior = prior or values.get("prior")
     names, left_out = add_styles(pictures, model, out, settings, prior)
     typer.echo(f"Added {', '.join(names)}. The new model is in {out}")
     raise typer.Exit(1 if left_out else 0)
@@ -140,7 +138,7 @@ def adopt(
 
     Example: polystyle styles adopt mix-3 --from novel --as dusk --model result/model --out grown
     """
-    from polystyle.components.library import adopt_style
+    from polystyle.tasks.library import adopt_style
 
     typer.echo(f"Added {adopt_style(style, source, name, model, out)}. The new model is in {out}")
 
@@ -155,7 +153,7 @@ def remove(
 
     Example: polystyle styles remove pastel --model result/model --out smaller
     """
-    from polystyle.components.library import remove_styles
+    from polystyle.tasks.library import remove_styles
 
     typer.echo(f"Kept {', '.join(remove_styles(names, model, out))}. The new model is in {out}")
 
@@ -163,14 +161,19 @@ def remove(
 def export(
     model: options.Model,
     out: options.LocalOut,
-    config: options.Config = None,
+    config: options.ProjectConfig = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Write any model's ONNX graphs, as a run does, checked on the bundled faces.
 
     Example: polystyle export --model grown --out onnx
     """
-    from polystyle.components.export import export_alone
+    from polystyle.components.config.resolving import only, read_project_file
+    from polystyle.components.export.graphs import export_alone
+    from polystyle.components.registry import model_folders
 
-    export_alone(model, out, options.chosen_settings(None, config, assignments).export)
+    settings = only(
+        ["export"], None, read_project_file(config), options.setting_values(assignments)
+    )
+    export_alone(model_folders.load(model), out, settings.export)
     typer.echo(f"The graphs are in {out}")

@@ -36,7 +36,7 @@ def fetch_weights(
 
     Example: polystyle weights fetch --prior ffhq-1024 --out weights
     """
-    from polystyle.components.weights import fill_folder
+    from polystyle.tasks.weights import fill_folder
 
     missed = fill_folder(out, names or [], prior or "mini")
     if missed:

@@ -13,12 +13,12 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from polystyle import listening
-from polystyle.components.serving.following import Follower
-from polystyle.components.support.framing import open_finder
-from polystyle.components.support.settings import AlignSettings, Settings
+from polystyle.components.config.settings import AlignSettings, Settings
+from polystyle.components.media.framing import open_finder
 from polystyle.model.errors import UsageError
-from polystyle.service.drawing import Desk, Limits
-from polystyle.service.meters import Meters
+from polystyle.service.following import AliasWatcher
+from polystyle.service.metrics import ServiceMetrics
+from polystyle.service.request_queue import Limits, RequestQueue
 
 log = getLogger(__name__)
 SHORTEST_TOKEN = 16
@@ -32,13 +32,13 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def build(follower: Follower, limits: Limits, token: str = "") -> FastAPI:
+def build(watcher: AliasWatcher, limits: Limits, token: str = "") -> FastAPI:
     # FastAPI's own pages would load scripts from other hosts.
     app = FastAPI(
         title="polystyle", version=metadata.version("polystyle"), docs_url=None, redoc_url=None
     )
-    desk = Desk(limits)
-    meters = Meters(follower, lambda: desk.held)
+    queue = RequestQueue(limits)
+    meters = ServiceMetrics(watcher, lambda: queue.held)
 
     async def check_token(
         given: Annotated[
@@ -66,7 +66,7 @@ def build(follower: Follower, limits: Limits, token: str = "") -> FastAPI:
         """Draws the photo that is the request's body."""
         started, status = time.monotonic(), 500
         try:
-            answer, status = await desk.draw(request, follower.engine, style, aligned), 200
+            answer, status = await queue.draw(request, watcher.engine, style, aligned), 200
             meters.seconds.observe(time.monotonic() - started)
             return answer
         except HTTPException as refusal:
@@ -77,13 +77,13 @@ def build(follower: Follower, limits: Limits, token: str = "") -> FastAPI:
 
     @app.get("/styles", dependencies=guarded)
     async def styles() -> dict[str, str | list[str]]:
-        engine = follower.engine
+        engine = watcher.engine
         return {"version": engine.version, "styles": engine.styles}
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         """200 while it can draw, whether or not the registry answers."""
-        return {"status": "ok", "registry": "ok" if follower.registry_up else "unreachable"}
+        return {"status": "ok", "registry": "ok" if watcher.registry_up else "unreachable"}
 
     @app.get("/metrics", dependencies=guarded, response_class=Response)
     async def metrics() -> Response:
@@ -103,12 +103,12 @@ def serve(
     with listening.claim(host, port) as socket:
         # Any download happens now, and not in each thread's first request.
         align = AlignSettings(finder=open_finder(settings.align.finder).name)  # type: ignore[arg-type]
-        follower = Follower(model, settings.model_copy(update={"align": align}))
+        watcher = AliasWatcher(model, settings.model_copy(update={"align": align}))
         torch.set_num_threads(1)  # each request has a thread of its own
-        threading.Thread(target=follower.follow, args=(poll,), daemon=True).start()
+        threading.Thread(target=watcher.follow, args=(poll,), daemon=True).start()
         if token:
             log.info("A token is set, so every caller must send it.")
         try:
-            listening.run(build(follower, limits, token), socket, "The service")
+            listening.run(build(watcher, limits, token), socket, "The service")
         finally:
-            follower.stopped.set()
+            watcher.stopped.set()

@@ -11,12 +11,13 @@ from typing import Any
 import gradio as gr
 from PIL import Image, ImageDraw
 
-from polystyle.components import library
-from polystyle.components.support import framing, landmarks, pictures, strokes
+from polystyle.components.media import framing, landmarks, pictures
+from polystyle.components.training import strokes
 from polystyle.model.errors import UsageError
 from polystyle.model.faces.frame import Frame
-from polystyle.studio.apprentice import Apprentice
-from polystyle.studio.easel import Easel, note, note_of, told
+from polystyle.studio.session import StudioSession, note, note_of, told
+from polystyle.studio.training_process import TrainingProcess
+from polystyle.tasks import library
 
 LONGEST_SIDE, SHOWN_SIDE, LARGEST_CROP = 3072, 768, 1280
 CLICKS = (
@@ -30,7 +31,7 @@ READY = (
 
 
 @dataclass
-class Painting:
+class Upload:
     picture: Image.Image
     frame: Frame | None
     clicks: list[complex] = field(default_factory=list)
@@ -52,9 +53,9 @@ class Painting:
 
 
 class AddingTab:
-    def __init__(self, easel: Easel) -> None:
-        self.easel, self.busy, painting = easel, Lock(), gr.State()
-        self.apprentice: Apprentice | None = None
+    def __init__(self, session: StudioSession) -> None:
+        self.session, self.busy, painting = session, Lock(), gr.State()
+        self.training: TrainingProcess | None = None
         upload = gr.File(
             label="A painting, drawing or print of a face", height=130, elem_id="painting"
         )
@@ -93,7 +94,7 @@ class AddingTab:
             self._learn, [painting, name], [self.bar, self.add, self.cancel], show_progress="hidden",
             concurrency_limit=None,
         )  # fmt: skip
-        self.cancel.click(lambda: self.apprentice and self.apprentice.cancel())
+        self.cancel.click(lambda: self.training and self.training.cancel())
 
     def _take(self, file: str | None) -> tuple[Any, ...]:
         nothing = (None, None, None, "", gr.skip(), "", gr.update(visible=False))
@@ -105,11 +106,11 @@ class AddingTab:
         except gr.Error as error:
             return *nothing[:3], note_of(error), *nothing[4:]
         picture.thumbnail((LONGEST_SIDE,) * 2, Image.Resampling.LANCZOS)
-        painting = Painting(picture, next(iter(self.easel.frames(picture)), None))
+        painting = Upload(picture, next(iter(self.session.frames(picture)), None))
         said = READY if painting.frame else f"No face was found. {CLICKS[0]}"
         return *self._view(painting, said), Path(file).stem, gr.update(visible=True)
 
-    def _click(self, painting: Painting, where: gr.SelectData) -> tuple[Any, ...]:
+    def _click(self, painting: Upload, where: gr.SelectData) -> tuple[Any, ...]:
         painting.clicks = [
             *painting.clicks[: len(painting.clicks) % 3],
             complex(*where.index) / painting.scale,
@@ -120,28 +121,28 @@ class AddingTab:
         painting.frame = landmarks.frame_of(*painting.clicks)
         return self._view(painting, READY if painting.frame else f"Those mark no face. {CLICKS[0]}")
 
-    def _view(self, painting: Painting, said: str) -> tuple[Any, ...]:
+    def _view(self, painting: Upload, said: str) -> tuple[Any, ...]:
         crop = self._crop(painting) if painting.frame else None
         return painting, painting.marked(), crop, note(said), gr.update(interactive=bool(crop))
 
     @cached_property
     def previewer(self) -> strokes.Previewer:
-        return strokes.Previewer(self.easel.settings.torch_device)
+        return strokes.Previewer(self.session.settings.torch_device)
 
-    def _preview(self, painting: Painting | None) -> Iterator[Any]:
+    def _preview(self, painting: Upload | None) -> Iterator[Any]:
         yield gr.update(value=None, visible=False)
-        if painting and painting.frame and self.easel.stylizer.references:
+        if painting and painting.frame and self.session.stylizer.references:
             with told():
-                reference, shown = self.previewer.study(painting.picture, painting.frame), []
+                reference, shown = self.previewer.analyse(painting.picture, painting.frame), []
                 for picture in self.previewer.pictures(reference):
                     shown.append(picture)
                     yield gr.update(value=shown, visible=True)
 
-    def _crop(self, painting: Painting) -> Image.Image:
+    def _crop(self, painting: Upload) -> Image.Image:
         assert painting.frame is not None
-        return framing.cut_for(self.easel.stylizer.prior, painting.picture, painting.frame)
+        return framing.cut_for(self.session.stylizer.prior, painting.picture, painting.frame)
 
-    def _learn(self, painting: Painting, name: str) -> Iterator[tuple[Any, ...]]:
+    def _learn(self, painting: Upload, name: str) -> Iterator[tuple[Any, ...]]:
         def shown(text: str, working: bool) -> tuple[Any, ...]:
             return text, gr.update(visible=not working), gr.update(visible=working)
 
@@ -150,26 +151,28 @@ class AddingTab:
             return
         try:
             with told(), TemporaryDirectory() as scratch:
-                easel, name = self.easel, library.checked_name(name, self.easel.stylizer)
-                easel.stylizer.require_unfused("learn further styles")
-                if not painting.frame or painting.frame.side < easel.settings.validation.min_size:
+                session, name = self.session, library.checked_name(name, self.session.stylizer)
+                session.stylizer.require_unfused("learn further styles")
+                if not painting.frame or painting.frame.side < session.settings.validation.min_size:
                     raise UsageError("The face is too small to learn from. Use a larger copy.")
                 face, crop = Path(scratch) / f"{name}.png", self._crop(painting)
-                if easel.stylizer.references:  # its strokes need all the detail that it has
+                if session.stylizer.references:  # its strokes need all the detail that it has
                     crop = framing.cut(
                         painting.picture,
                         painting.frame,
                         min(round(painting.frame.side), LARGEST_CROP),
                     )
                 crop.save(face, compress_level=1)
-                self.apprentice = Apprentice(face, easel.address, easel.next_folder, easel.settings)
+                self.training = TrainingProcess(
+                    face, session.address, session.next_folder, session.settings
+                )
                 yield shown(_bar(None), True)
-                yield from (shown(_bar(share), True) for share in self.apprentice.progress())
-                easel.open()
+                yield from (shown(_bar(share), True) for share in self.training.progress())
+                session.open()
             done = (
-                f"Added {name}. It is on the Draw tab, and the model is saved as {easel.address}."
+                f"Added {name}. It is on the Draw tab, and the model is saved as {session.address}."
             )
-            said = note(done if name in easel.stylizer.names else "Cancelled. Nothing was added.")
+            said = note(done if name in session.stylizer.names else "Cancelled. Nothing was added.")
         except gr.Error as error:
             said = note_of(error)
         finally:

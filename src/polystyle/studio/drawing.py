@@ -8,13 +8,13 @@ from uuid import uuid4
 import gradio as gr
 from PIL import Image
 
-from polystyle.components.drawing.choices import Options, styles_for
+from polystyle.components.drawing.options import Options, styles_for
 from polystyle.components.drawing.stills import Still
-from polystyle.components.support import pictures
+from polystyle.components.media import pictures
 from polystyle.model.errors import PictureError
 from polystyle.model.faces.frame import Frame
-from polystyle.model.files import write_whole
-from polystyle.studio.easel import Easel, note, note_of, told
+from polystyle.model.io.files import write_whole
+from polystyle.studio.session import StudioSession, note, note_of, told
 
 LONGEST_SIDE, SHOWN_AT_ONCE = 2048, 6
 LONGEST_NAME = 40  # of a style in a download's name, which has room for 255 bytes
@@ -34,8 +34,8 @@ class Photo(NamedTuple):
 
 
 class DrawingTab:
-    def __init__(self, easel: Easel, scratch: Path) -> None:
-        self.easel, self.scratch, self.photo = easel, scratch.resolve(), gr.State()
+    def __init__(self, session: StudioSession, scratch: Path) -> None:
+        self.session, self.scratch, self.photo = session, scratch.resolve(), gr.State()
         self.offered = list[str]()
         with gr.Row():
             with gr.Column(min_width=300):
@@ -57,7 +57,7 @@ class DrawingTab:
                 self.own_colours = _slider(
                     "The photo's own colours",
                     1,
-                    Options().values(bool(easel.stylizer.references))["keep_colour"],
+                    Options().values(bool(session.stylizer.references))["keep_colour"],
                 )
                 self.structure = _slider("The first teacher's structure", 1, 0.5)
                 self.colour = _slider("The second teacher's colour", 1, 1)
@@ -97,7 +97,7 @@ class DrawingTab:
         self.redraw(when(self._offer, [self.style, self.other], self.controls).then)
 
     def _offer(self, style: str | None, other: str | None) -> list[Any]:
-        model = self.easel.stylizer
+        model = self.session.stylizer
         names, fused = model.names, bool(model.backbone.extrinsic)
         if self.offered and (added := [name for name in names if name not in self.offered]):
             style = added[-1]
@@ -124,7 +124,7 @@ class DrawingTab:
             with told():
                 picture = pictures.read_picture(file)
                 picture.thumbnail((LONGEST_SIDE,) * 2, Image.Resampling.LANCZOS)
-                if not (frames := self.easel.frames(picture)):
+                if not (frames := self.session.frames(picture)):
                     raise PictureError(
                         "no face was found in it. Try a closer or a more frontal one."
                     )
@@ -133,14 +133,14 @@ class DrawingTab:
         return Photo(picture, frames, file.stem[: LONGEST_NAME // 2]), ""
 
     def _still(self, photo: Photo, options: Options) -> Still:
-        frames, least = dict(enumerate(photo.frames, 1)), self.easel.settings.validation.min_size
+        frames, least = dict(enumerate(photo.frames, 1)), self.session.settings.validation.min_size
         chosen = [n for n, one in frames.items() if n == 1 or (options.whole and one.side >= least)]
-        return Still(self.easel.stylizer, photo.picture, frames, chosen, options)
+        return Still(self.session.stylizer, photo.picture, frames, chosen, options)
 
     def _draw(
         self, photo: Photo | None, style: str, other: str, share: float, part: str, *values: float
     ) -> tuple[Any, Any]:
-        model = self.easel.stylizer
+        model = self.session.stylizer
         if photo is None or not {style, other} <= {*model.names}:
             return None, gr.update(value=None, interactive=False)
         strength, likeness, own_colours, structure, colour = values
@@ -161,14 +161,16 @@ class DrawingTab:
         shown = []
         if photo is not None:
             still = self._still(photo, options := Options())
-            for style in styles_for(self.easel.stylizer, None, options):
+            for style in styles_for(self.session.stylizer, None, options):
                 shown.append((still.draw(style), style.name))
-                if len(shown) % max(SHOWN_AT_ONCE, len(self.easel.stylizer.names) // 8) == 0:
+                if len(shown) % max(SHOWN_AT_ONCE, len(self.session.stylizer.names) // 8) == 0:
                     yield shown
         yield shown
 
     def _choose(self, chosen: gr.SelectData) -> Any:
-        return name if (name := chosen.value["caption"]) in self.easel.stylizer.names else gr.skip()
+        return (
+            name if (name := chosen.value["caption"]) in self.session.stylizer.names else gr.skip()
+        )
 
 
 def _slider(label: str, highest: float, usual: float) -> Any:

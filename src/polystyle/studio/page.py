@@ -9,13 +9,13 @@ import gradio as gr
 from fastapi import FastAPI, Request, Response
 
 from polystyle import listening
+from polystyle.components.config.settings import Settings
 from polystyle.components.registry import lookup
-from polystyle.components.support.settings import Settings
 from polystyle.model.errors import UsageError
 from polystyle.studio.adding import AddingTab
 from polystyle.studio.drawing import DrawingTab
-from polystyle.studio.easel import Easel
 from polystyle.studio.reviewing import ReviewingTab
+from polystyle.studio.session import StudioSession
 
 # The browser then refuses whatever Gradio's own page would fetch from other hosts.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
@@ -41,8 +41,8 @@ progress { width: 100%; }
 def open_studio(model: str | None, name: str, port: int, out: Path, settings: Settings) -> None:
     with listening.claim("127.0.0.1", port) as socket, TemporaryDirectory() as scratch:
         os.environ["GRADIO_TEMP_DIR"] = scratch  # so that no upload outlasts the studio
-        easel = Easel(model or _registered(name), out, settings)
-        listening.run(build(easel, name, Path(scratch)), socket, "The studio", grace=1)
+        session = StudioSession(model or _registered(name), out, settings)
+        listening.run(build(session, name, Path(scratch)), socket, "The studio", grace=1)
 
 
 def _registered(name: str) -> str:
@@ -53,15 +53,15 @@ def _registered(name: str) -> str:
     raise UsageError(f"No version of {name} is registered. Give --model, or try `polystyle demo`.")
 
 
-def build(easel: Easel, name: str, scratch: Path) -> FastAPI:
+def build(session: StudioSession, name: str, scratch: Path) -> FastAPI:
     with gr.Blocks(title="polystyle studio", analytics_enabled=False) as page:
         gr.HTML("<h1>polystyle studio</h1>")
         with gr.Tab("Draw") as first:
-            drawing = DrawingTab(easel, scratch)
+            drawing = DrawingTab(session, scratch)
         with gr.Tab("Add a style"):
-            AddingTab(easel)
+            AddingTab(session)
         with gr.Tab("Review") as last:
-            ReviewingTab(easel, name, last)
+            ReviewingTab(session, name, last)
         drawing.follow_the_model(page.load)
         drawing.follow_the_model(first.select)
 

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import gradio as gr
 
+from polystyle.components.evaluation.page import embedded
 from polystyle.components.registry import gates, lookup, promotion, reviews
-from polystyle.components.registry.viewing import Viewing
-from polystyle.components.support.page import embedded
-from polystyle.components.support.templating import render
+from polystyle.components.system.templating import render
 from polystyle.model.errors import PolystyleError
-from polystyle.studio.easel import Easel, note, told
+from polystyle.studio.preview import VersionPreview
+from polystyle.studio.session import StudioSession, note, told
 
 LISTED = 50
 
@@ -17,12 +17,12 @@ LISTED = 50
 class Shown(NamedTuple):
     version: str
     champion: str | None
-    viewing: Viewing
+    preview: VersionPreview
 
 
 class ReviewingTab:
-    def __init__(self, easel: Easel, name: str, tab: Any) -> None:
-        self.easel, self.name, shown = easel, name, gr.State()
+    def __init__(self, session: StudioSession, name: str, tab: Any) -> None:
+        self.session, self.name, shown = session, name, gr.State()
         said = gr.HTML(elem_id="reviewing")
         with gr.Row(visible=False) as found:
             with gr.Column(min_width=300):
@@ -80,11 +80,11 @@ class ReviewingTab:
             if not (found := reviews.against(client, own, champion)):
                 raise PolystyleError(f"Version {number} has no faces stored to be compared on.")
             shown = Shown(
-                number, champion and str(champion.version), Viewing(client, own, champion)
+                number, champion and str(champion.version), VersionPreview(client, own, champion)
             )
         judged, names = gates.judge(found), [one.name for one in found.candidate]
         page = render(
-            "studio_review.html", version=number, champion=shown.champion, verdicts=judged,
+            __file__, "studio_review.html", version=number, champion=shown.champion, verdicts=judged,
             overall=gates.overall(judged), rows=gates.table(found),
         )  # fmt: skip
         able = (gr.update(interactive=one) for one in (number != shown.champion, bool(champion)))
@@ -98,8 +98,8 @@ class ReviewingTab:
             f"Version {shown.version}",
             f"The champion, version {shown.champion}",
         )
-        rows = shown.viewing.rows(style)[: 2 + (shown.version != shown.champion)]
-        return render("studio_style.html", titles=titles, rows=rows, embedded=embedded)
+        rows = shown.preview.rows(style)[: 2 + (shown.version != shown.champion)]
+        return render(__file__, "studio_style.html", titles=titles, rows=rows, embedded=embedded)
 
     def _promote(self, shown: Shown, reason: str) -> tuple[str, str]:
         with told(), lookup.existing_store() as client:
@@ -129,5 +129,5 @@ class ReviewingTab:
 
     def _moved(self, said: str) -> tuple[str, str]:
         with told():
-            self.easel.follow_the_alias()
+            self.session.follow_the_alias()
         return note(said), ""

@@ -1,0 +1,1 @@
+"""`polystyle bench paper`, `fusion`, `study` and `tally`: the papers' experiments."""

@@ -1,0 +1,1 @@
+"""The settings, how they are resolved, and the plan of a run."""

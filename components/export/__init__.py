@@ -1,0 +1,1 @@
+"""Exporting a model: its ONNX graphs, their checks, and the files for deploying them."""

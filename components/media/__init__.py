@@ -1,0 +1,1 @@
+"""Reading, framing and writing pictures and videos."""

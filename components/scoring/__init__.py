@@ -1,1 +1,0 @@
-"""The metrics, each named after the weights and the size that it really uses."""

@@ -1,1 +1,0 @@
-"""Drawing for a service: with ONNX Runtime, from a folder or the registry."""

@@ -1,1 +1,0 @@
-"""What the steps share: settings, pictures, progress and output folders."""

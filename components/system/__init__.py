@@ -1,0 +1,1 @@
+"""The running process: its console, helper processes, credentials and the version of its code."""

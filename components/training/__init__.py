@@ -1,0 +1,1 @@
+"""Setting trainings up from files and settings, and spreading them over processes."""

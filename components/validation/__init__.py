@@ -1,0 +1,1 @@
+"""Listing a run's pictures, and checking them with Great Expectations."""

@@ -1,0 +1,93 @@
+"""The frame refiner: shown a rough crop, it says where the FFHQ frame is, and whether it is a face."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+VIEW_SIZE = 112
+VIEW_SPAN = 0.85  # the share of the rough frame in view; the rim of an aligned picture is padding
+
+
+class FramePrediction(NamedTuple):
+    """In the rough frame's coordinates (complex, -1..1 across it), the true frame is..."""
+
+    shift: Tensor  # [B] ...centred here,
+    factor: Tensor  # [B] ...with this axis.
+    face: Tensor  # [B] logit
+    votes: Tensor  # [B, cells] where each cell of `cell_positions` lies in the true frame
+
+
+class Block(nn.Module):
+    """ResNet-18's block, under its usual keys. Importing timm for it would cost seconds a command."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.conv1, self.bn1 = (
+            nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+        )
+        self.conv2, self.bn2 = (
+            nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+        )
+        self.downsample = nn.Sequential()
+        if stride > 1:
+            self.downsample.extend(
+                [nn.Conv2d(inputs, outputs, 1, 2, bias=False), nn.BatchNorm2d(outputs)]
+            )
+
+    def forward(self, x: Tensor) -> Tensor:
+        change = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
+        return (change + self.downsample(x)).relu_()
+
+
+class Trunk(nn.Sequential):
+    """ResNet-18 up to its third stage."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
+        self.pool, self.relu = nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
+        self.layer1 = nn.Sequential(Block(64, 64), Block(64, 64))
+        self.layer2 = nn.Sequential(Block(64, 128), Block(128, 128))
+        self.layer3 = nn.Sequential(Block(128, 256), Block(256, 256))
+
+
+def positions(count: int, device: torch.device) -> Tensor:
+    """Centres of a count x count grid over the view, in the rough frame's coordinates."""
+    line = ((torch.arange(count, device=device) + 0.5) * 2 / count - 1) * VIEW_SPAN
+    return line + 1j * line[:, None]
+
+
+def cell_positions(device: torch.device) -> Tensor:
+    return positions(VIEW_SIZE // 16, device).flatten()
+
+
+class Refiner(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = Trunk()
+        self.head = nn.Sequential(
+            nn.Conv2d(256, 96, 3, padding=1, bias=False), nn.BatchNorm2d(96), nn.ReLU()
+        )
+        self.vote, self.face = nn.Conv2d(96, 3, 1), nn.Linear(96, 1)
+
+    def forward(self, views: Tensor) -> FramePrediction:
+        """Views [B, 3, VIEW_SIZE, VIEW_SIZE] in -1..1."""
+        views = views - views.mean((2, 3), keepdim=True)  # faint chalk and dim rooms alike
+        views = views / (views.std((1, 2, 3), keepdim=True) + 0.02)
+        features = self.head(
+            self.trunk(views.contiguous(memory_format=torch.channels_last))
+        ).float()
+        with torch.autocast(views.device.type, enabled=False):
+            dx, dy, trust = self.vote(features).flatten(2).unbind(1)
+            face = self.face(features.mean((2, 3)))[:, 0]
+        # Fitting one similarity to all cells' votes gives scale and turn a wide base.
+        cells, weights = cell_positions(views.device), trust.softmax(1)
+        votes = cells + 0.1 * torch.complex(dx, dy)
+        cell_mean, vote_mean = (weights * cells).sum(1), (weights * votes).sum(1)
+        a, b = cells - cell_mean[:, None], votes - vote_mean[:, None]
+        factor = (weights * a * b.conj()).sum(1) / (weights * (b * b.conj()).real).sum(1).add(1e-6)
+        return FramePrediction(cell_mean - factor * vote_mean, factor, face, votes)

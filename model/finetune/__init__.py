@@ -1,1 +1,0 @@
-"""Fine-tuning a prior to many styles at once."""

@@ -1,1 +1,0 @@
-"""The methods that the training loop can follow, one in each file."""

@@ -1,0 +1,1 @@
+"""Files: tensors, JSON manifests, checksums, and writing whole or not at all."""

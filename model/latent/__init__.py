@@ -1,0 +1,1 @@
+"""Working with a generator's codes: inversion, edit directions and novel styles."""

@@ -1,0 +1,1 @@
+"""MultiStyleGAN: fine-tuning a prior to many styles at once, from one picture each."""

@@ -1,0 +1,1 @@
+"""The methods that MultiStyleGAN is compared with, one a file."""

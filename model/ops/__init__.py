@@ -1,0 +1,1 @@
+"""Operations on pictures and feature maps, and the hardware that runs them."""

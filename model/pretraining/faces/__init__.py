@@ -1,0 +1,1 @@
+"""Training the frame refiner and the face network."""

@@ -1,0 +1,1 @@
+"""How a style's weights and the user's controls change what the generator draws."""

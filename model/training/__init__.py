@@ -1,0 +1,1 @@
+"""What all training shares: the resumable loop, checkpoints, optimisers and process groups."""

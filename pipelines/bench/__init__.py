@@ -1,1 +1,0 @@
-"""Running the paper's experiments."""

@@ -1,0 +1,1 @@
+"""What the commands do outside the pipeline, one subject a file."""
