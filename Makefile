@@ -6,15 +6,15 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 TOOLS := .tools/installed
 
-.PHONY: demo test test-stack test-image image lint format
+.PHONY: browser demo test test-stack test-image image lint format generated
 
 demo: $(INSTALLED)
 	$(BIN)/polystyle demo --out out/demo
 
-test: lint $(TOOLS)
+test: lint $(TOOLS) browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder -m 'not long'
 
-test-stack: $(INSTALLED) $(TOOLS)
+test-stack: $(TOOLS) browser
 	$(BIN)/pytest -m long
 
 image:
@@ -27,8 +27,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks/*.py scripts/draw_cartoons.py scripts/draw_gallery.py scripts/name_directions.py scripts/train_prior_bare.py
+	$(BIN)/mypy benchmarks/*.py $(filter-out scripts/label_faces.py,$(wildcard scripts/*.py))
 	PYTHONPATH=src $(BIN)/lint-imports --no-cache
+
+generated: $(INSTALLED)
+	$(BIN)/python scripts/write_defaults.py
 
 format: $(INSTALLED)
 	$(BIN)/ruff format .
@@ -45,6 +48,13 @@ $(TOOLS): tests/tools.txt
 	rm -rf .tools
 	$(CONDA) create --yes --quiet --prefix '$(CURDIR)/.tools' --override-channels --channel conda-forge --file $<
 	touch $@
+
+# conda-forge has no Chromium. Without the right to install Debian's, Playwright fetches its own.
+browser: $(INSTALLED)
+	@command -v chromium || command -v google-chrome || \
+	if [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; \
+	then apt-get update -qq && apt-get install -qq --no-install-recommends chromium >/dev/null; \
+	else $(BIN)/playwright install --only-shell chromium; fi
 
 infra/.env:
 	umask 077; for name in POSTGRES_PASSWORD AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY POLYSTYLE_TOKEN; do \

@@ -1,5 +1,5 @@
-# The settings that have an effect with the default recipes, at their defaults. docs/settings.md
-# explains them. `polystyle run` reads this file when it is started in this folder.
+# The settings that have an effect with the default recipes, at their defaults. `make generated`
+# writes this file, and docs/settings.md explains it. A run that is started in this folder reads it.
 prior: mini
 seed: 0
 device: auto

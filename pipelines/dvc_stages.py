@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import yaml
+
 from polystyle.components.config.methods import in_effect
 from polystyle.components.config.plans import Plan, Request
 from polystyle.components.config.resolving import read_file
@@ -55,6 +57,10 @@ def definition(
             f"{OUT}/{ARTIFACTS['sheet'].place}",
         ],
     }
+
+
+def to_yaml(stages: dict[str, Any]) -> str:
+    return yaml.safe_dump(stages, sort_keys=False, default_flow_style=None, width=100)
 
 
 def _command(name: str, pipeline: str) -> str:

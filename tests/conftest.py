@@ -51,7 +51,15 @@ def pytest_collection_modifyitems(items):
         shared = (name for name in ("result", "stack", "stand_in") if name in item.fixturenames)
         return next(shared, item.path.stem)
 
-    slowest = ["result", "test_finetune", "test_runners", "stack", "test_registry"]
+    slowest = [
+        "result",
+        "test_runners",
+        "stack",
+        "test_studio",
+        "test_effects",
+        "test_finetune",
+        "test_registry",
+    ]
     items.sort(key=lambda item: [*slowest, group(item)].index(group(item)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
@@ -194,3 +202,10 @@ def team(stack, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
     return stack
+
+
+@pytest.fixture
+def threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)

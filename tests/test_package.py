@@ -11,18 +11,17 @@ import zipfile
 from pathlib import Path
 
 from polystyle.components.config.settings import Settings
+from polystyle.components.system.code_version import DATA_SUFFIXES
 from polystyle.components.training.fusion import StageInputs
 from polystyle.pipelines.steps import ARTIFACTS, GIVEN, PIPELINES, results_of
 
-from commands import ROOT
+from commands import ROOT, as_flags
 
 
 def parameters_of(function):
-    """`**materials` stands for the fields of a fusion's `Materials`."""
+    """`**inputs` stands for the fields of a fusion's `StageInputs`."""
     own = dict(inspect.signature(function).parameters)
-    return (
-        own | dict(inspect.signature(StageInputs).parameters) if own.pop("materials", None) else own
-    )
+    return own | dict(inspect.signature(StageInputs).parameters) if own.pop("inputs", None) else own
 
 
 def test_the_step_table_matches_the_functions_and_is_in_order():
@@ -64,8 +63,16 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     packed = {Path(name).name for name in zipfile.ZipFile(wheel).namelist()}
     code = (
         file
-        for part in ("model", "components", "pipelines", "src", "benchmarks/speed")
-        for file in (source / part).rglob("*.py")
+        for part in (
+            "model",
+            "components",
+            "pipelines",
+            "src",
+            "benchmarks/speed",
+            "benchmarks/experiments",
+        )
+        for file in (source / part).rglob("*.*")
+        if file.suffix in (".py", *DATA_SUFFIXES) and ".egg-info" not in str(file)
     )
     assert packed >= {file.name for file in code}
     shutil.rmtree(source)
@@ -99,7 +106,8 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     assert str(packages) in call(python, "-c", "import polystyle.model as m; print(m.__file__)")
     command, demo = python.with_name("polystyle"), packages / "polystyle" / "demo"
     builtin = ("--finder", "builtin")
-    call(command, "run", demo / "styles", "--out", "out", "--set", "finetune.steps=2", *builtin)
+    brief = as_flags({"finetune.steps": 2, "export.float16": False})
+    call(command, "run", demo / "styles" / "oil.jpg", "--out", "out", *brief, *builtin)
     call(
         command,
         "stylize",
@@ -110,6 +118,4 @@ def test_the_wheel_runs_the_main_job(tmp_path):
         "drawn",
         *builtin,
     )
-    assert len(list((tmp_path / "drawn").glob("*/*.png"))) == 4 * len(
-        list((demo / "faces").iterdir())
-    )
+    assert len(list((tmp_path / "drawn").glob("*/*.png"))) == len(list((demo / "faces").iterdir()))

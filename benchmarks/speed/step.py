@@ -47,7 +47,7 @@ def measure(size: int, repeats: int, device: torch.device) -> Figures:
 def as_the_paper_timed_it(size: int, steps: int, device: torch.device) -> Figures:
     """Forty styles, with both losses. The paper gives 21 min 32 s for 500 steps on an A40."""
     recipe = replace(RECIPES["paper"], steps=steps)
-    task = _task(PUBLISHED_WIDTHS[: size.bit_length() - 2], recipe, PAPERS_STYLES, device)
+    task = random_task(PUBLISHED_WIDTHS[: size.bit_length() - 2], recipe, PAPERS_STYLES, device)
     taken = seconds(lambda: train_styles(task, lambda *_: None))
     return {"size": size, "styles": PAPERS_STYLES, "steps": steps, "seconds": taken}
 
@@ -64,7 +64,7 @@ def flops(widths: tuple[int, ...]) -> int:
 def _steps(
     widths: tuple[int, ...], recipe: Recipe | None, repeats: int, device: torch.device
 ) -> Figures:
-    task = _task(widths, recipe or PLAIN, 1, device)
+    task = random_task(widths, recipe or PLAIN, 1, device)
     if recipe:
         method = Multistyle(task)
         return timed(lambda: take_step(method, 0), repeats)
@@ -86,7 +86,7 @@ def _matrix_rate(device: torch.device) -> Figures:
     return {"rate": 2 * side**3 / min(timed(work, 5)["least"] for work in works)}
 
 
-def _task(widths: tuple[int, ...], recipe: Recipe, styles: int, device: torch.device) -> Task:
+def random_task(widths: tuple[int, ...], recipe: Recipe, styles: int, device: torch.device) -> Task:
     torch.manual_seed(0)
     generator = Generator(spec := GeneratorSpec(widths))
     backbone = Backbone(Architecture(spec), generator, CompactEncoder(spec, 16), None)

@@ -70,15 +70,13 @@ def resolve(
 
 
 def warn_of_unused(settings: Settings, pipeline: str | None, file: Layer, values: Layer) -> None:
-    """A file may also serve other commands and recipes, so only this recipe's lines count there."""
-    own = file.get("finetune.recipe", settings.finetune.recipe) == settings.finetune.recipe
-    idle = methods.without_effect(settings) if own else set()
-    read = methods.in_effect(settings, pipeline)
-    unused = {*values} - {*read} | {key for key in {*file} & idle if methods.reads(pipeline, key)}
-    _warn(
-        unused,
-        f"with the {settings.finetune.recipe} recipe" if pipeline != "fusion" else "on a fusion",
-    )
+    """A file may serve other recipes too, so its lines count only if it names the one that runs."""
+    recipe, idle = settings.finetune.recipe, methods.without_effect(settings)
+    unused = values.keys() - methods.in_effect(settings, pipeline).keys()
+    if file.get("finetune.recipe", recipe) == recipe:
+        claims = {k for k, v in file.items() if section_of(k) in OF_RECIPES or v != DEFAULTS[k]}
+        unused |= {key for key in claims & idle if methods.reads(pipeline, key)}
+    _warn(unused, "on a fusion" if pipeline == "fusion" else f"with the {recipe} recipe")
 
 
 def only(
@@ -113,9 +111,15 @@ def read_project_file(named: Path | None) -> dict[str, Any]:
     if named or not PROJECT_FILE.is_file():
         return read_file(named)
     found = read_file(PROJECT_FILE)
-    known = found.keys() & DEFAULTS.keys()
-    # Many a DVC project has a `seed` or a `device`.
-    return found if known == found.keys() or any("." in key for key in known) else {}
+    unknown = sorted(found.keys() - DEFAULTS.keys())
+    # Many a DVC project has a `seed` or a `device`, so those alone prove nothing.
+    telling = (key for key in found if "." in key or key in unknown)
+    if not unknown or any(difflib.get_close_matches(key, DEFAULTS, 1, 0.8) for key in telling):
+        return found
+    log.warning(
+        "params.yaml is not read: with keys such as '%s', it seems another tool's.", unknown[0]
+    )
+    return {}
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -41,6 +41,7 @@ def publish(folder: Path, address: str) -> None:
             content = json.dumps({"kind": "run", "whole": whole, "files": sorted(names)})
             client.put_object(Bucket=location.bucket, Key=location.prefix + LISTING, Body=content)
 
+        _earlier_files(client, location, set())  # another may have written here since the run began
         earlier = _earlier_files(client, location, files)
         put_listing(earlier | files, whole=False)
         for name in sorted(files):

@@ -15,6 +15,7 @@ from polystyle.experiments.rows import usual_rows
 from polystyle.model.prior import describe
 
 from commands import copy_styles
+from servers import chromium
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +150,6 @@ def test_a_study_is_blind_and_its_answers_are_counted_once(cli, bench, tmp_path)
 
 @pytest.mark.long
 def test_a_study_is_answered_in_a_browser(cli, bench, tmp_path):
-    from playwright.sync_api import sync_playwright
 
     assert (
         cli(
@@ -157,8 +157,8 @@ def test_a_study_is_answered_in_a_browser(cli, bench, tmp_path):
         )[0]
         == 0
     )
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.goto((tmp_path / "study.html").as_uri())
         for number, question in enumerate(
             json.loads((tmp_path / "key.json").read_bytes())["questions"], 1

@@ -46,9 +46,9 @@ def test_new_losses_are_trained_on_and_logged(references, monkeypatch):
     monkeypatch.setitem(TERMS, "lightness", (Lightness, lambda _: 1000))
     monkeypatch.setitem(TERMS, "pixels", (Pixels, lambda _: 1))
     task = task_for(references[:1], "likeness", "cpu", steps=4)
-    copied, *practised = train_styles(task, lambda *_: None).history
+    copied, *unpaired = train_styles(task, lambda *_: None).history
     assert (copied["pixels"] > 0, "lightness" in copied) == (True, False)
-    assert practised[-1]["lightness"] < practised[0]["lightness"] - 200
+    assert unpaired[-1]["lightness"] < unpaired[0]["lightness"] - 200
 
 
 @torch.inference_mode()

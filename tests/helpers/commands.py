@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from PIL import Image
+from PIL import Image, ImageFilter
 
 import polystyle
 from polystyle.components.storage.sources import DEMO
@@ -19,7 +19,7 @@ BRIEF = {
     "strokes": False,  # they take most of a short run's time, so only the tests that need them ask
     "align.aligned": True,
     "review.skin_min_faces": 1,
-    "review.skin_margin": 0.5,
+    "review.skin_margin": 0.08,  # that one face alone moves by 0.05 from style to style
 }
 
 
@@ -87,3 +87,15 @@ def nearest_reference(pixels):
         for name in ("chalk", "ink", "oil")
     }
     return min(gaps, key=gaps.get)
+
+
+def nearest_photos(drawings, photos):
+    """For each drawing, which of the aligned photos has the most similar light and shade in its face."""
+
+    def pattern(picture):
+        grey = picture.convert("L").resize((96, 96))
+        edges = np.asarray(grey, float) - np.asarray(grey.filter(ImageFilter.GaussianBlur(3)))
+        return edges[16:-8, 16:-16].ravel() / np.linalg.norm(edges[16:-8, 16:-16])
+
+    known = np.stack([pattern(Image.open(photo)) for photo in photos])
+    return [int((known @ pattern(one)).argmax()) for one in drawings]

@@ -2,17 +2,19 @@
 
 import os
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import boto3
 import requests
 import yaml
 from botocore.config import Config
+from playwright.sync_api import sync_playwright
 
 from commands import ROOT
 
@@ -151,3 +153,11 @@ class Stack:
             ["postgres", "-D", data, *where, "-k", "", "-F"], self.folder / "postgres.log",
             lambda: subprocess.run(["pg_isready", "-q", *where], check=False).returncode == 0, **who,
         )  # fmt: skip
+
+
+@contextmanager
+def chromium():
+    """The system's, or else the one that Playwright has fetched. `make test` sees that there is one."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)

@@ -25,11 +25,11 @@ def test_it_is_small_and_says_what_it_is(mini):
     assert mini.card.origin["schedule"]["stages"]
 
 
-def test_inversion_reaches_its_targets(mini, shared):
+def test_inversion_is_as_close_as_the_manual_says(mini, shared):
     figures = inversion_figures(mini, sorted((shared / "data" / "real-faces").iterdir()))
-    assert figures["PSNR at 128 px"] >= 26
-    assert figures["PSNR at 128 px, code only"] >= 18
-    assert figures["correlation of the detail that 128 px lacks"] > 0.6
+    assert figures["PSNR at 128 px"] >= 36.8
+    assert figures["PSNR at 128 px, code only"] >= 19
+    assert figures["correlation of the detail that 128 px lacks"] > 0.7
 
 
 def test_random_z_gives_varied_faces(mini):

@@ -17,7 +17,6 @@ from polystyle.pipelines.steps import STEPS
 
 from commands import BRIEF, as_flags, call, copy_styles, drawn_by, weights
 
-pytestmark = pytest.mark.long
 SETTINGS = BRIEF | {"finetune.steps": 30}
 # About how many seconds each step lasts. A kill that comes later lands in a later step.
 SECONDS = {"validate": 5, "finetune": 8, "evaluate": 2, "export": 3, "register": 3}
@@ -59,6 +58,7 @@ def registered_whole(name, unbroken):
     return len(versions)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("seed", "store"), list(enumerate(["server", "file"] * 2)))
 def test_a_run_is_killed_at_five_random_moments(team, unbroken, monkeypatch, seed, store):
     if store == "file":
@@ -82,18 +82,20 @@ def test_a_run_is_killed_at_five_random_moments(team, unbroken, monkeypatch, see
     assert (weights("out"), registered_whole(name, unbroken)) == (weights(unbroken), finished + 1)
 
 
+@pytest.mark.long
 def test_a_helper_process_is_killed(team, unbroken):
     run, _ = start_and_wait_for(command(unbroken, "helped", processes=2), "finetune")
     while not list(Path().glob("out/.polystyle-output/resumable/checkpoints/*.checkpoint")):
         assert run.poll() is None
         time.sleep(0.1)
-    call("pkill", "-KILL", "--parent", run.pid)
+    call("pkill", "-KILL", "--parent", run.pid, "--full", "spawn_main")
     said = run.communicate()[0]
     assert (run.returncode, "Another process" in said, "Traceback" in said) == (1, True, False)
     assert "Resuming from step" in call(*command(unbroken, "helped"))
     assert weights("out") == weights(unbroken)
 
 
+@pytest.mark.long
 def test_the_disk_fills_at_every_stage(unbroken, tmp_path):
     """The results and the store share a disk, which grows a little after each failure."""
     (disk := tmp_path / "disk").mkdir()
@@ -112,6 +114,7 @@ def test_the_disk_fills_at_every_stage(unbroken, tmp_path):
         assert (weights("out"), registered_whole("full", unbroken)) == (weights(unbroken), 1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("server", "step"), [("mlflow", "finetune"), ("mlflow", "register"), ("s3", "register")]
 )
@@ -133,6 +136,7 @@ def test_a_server_stops_midway(team, unbroken, server, step):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("store", ["server", "file"])
 def test_two_runs_at_once_keep_apart(team, unbroken, monkeypatch, store):
     if store == "file":

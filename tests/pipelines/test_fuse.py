@@ -168,14 +168,14 @@ def test_a_graph_teaches_in_its_own_range_and_layout(tmp_path):
     same = write_graph(tmp_path / "same.onnx", [1, 3, "h", "w"], "Relu")
     teachers.gather([f"{same}:0..255", "negative.onnx"], tmp_path)
     face = to_signed(read_stack(FACES[:1]))
-    first, second = (one.open(face.device)(face) for one in teachers.in_plan(tmp_path))
+    first, second = (one.open(face.device)(face) for one in teachers.load_teachers(tmp_path))
     assert (first - face).abs().max() < 1e-4
     assert (second + face).abs().mean() < 0.08
 
 
 def test_animegan_teaches_from_a_file(stand_in, tmp_path):
     teachers.gather([str(stand_in("animegan2")), "styles:one"], tmp_path)
-    drawn = teachers.in_plan(tmp_path)[0].open(torch.device("cpu"))(
+    drawn = teachers.load_teachers(tmp_path)[0].open(torch.device("cpu"))(
         to_signed(read_stack(FACES[:1]))
     )
     assert (drawn.shape, bool(drawn.std() > 0.05)) == ((1, 3, 256, 256), True)

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from mlflow import MlflowClient, pyfunc
 from PIL import Image
 from safetensors.torch import load_file
@@ -14,14 +15,20 @@ from safetensors.torch import load_file
 import polystyle
 from polystyle.components.config.plans import Request
 from polystyle.components.config.settings import Settings
+from polystyle.model import prior as priors
 from polystyle.model.io.checksums import sha256
-from polystyle.model.weights import records, shared_encoders
+from polystyle.model.ops.pixels import batch_of, to_pillow
+from polystyle.model.weights import published, records, shared_encoders
 from polystyle.model.weights.records import PUBLISHED
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.workspace import run_into
 from polystyle.service.following import AliasWatcher
 
-from commands import FACES
+from commands import FACES, assert_same_drawing, gap, nearest_photos, nearest_reference
+
+
+def at_1024(face):
+    return batch_of(Image.open(face).resize((1024, 1024), Image.Resampling.LANCZOS)).contiguous()
 
 
 @pytest.mark.long
@@ -66,17 +73,19 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
     with monkeypatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", result.store)
         served = pyfunc.load_model(result.address)
-    inputs = {"image": np.zeros((1, 3, 1024, 1024), np.float32), "style": np.array([0])}
-    assert served.predict(inputs)["stylized"].shape == (1, 3, 1024, 1024)
-    del served
+    drawn, image = polystyle.load(result.folder).stylize(faces[0], aligned=True), at_1024(faces[0])
+    (found,) = served.predict({"image": image.numpy(), "style": np.array([0])})["stylized"]
+    assert_same_drawing(found, drawn)
+    plain = priors.load(str(prior)).backbone
+    assert (
+        gap(drawn, to_pillow(plain.generator(plain.encoder(image))[0])) > 0.5
+    )  # it has been tuned
+    del served, plain
     with Image.open(faces[0]) as face:  # the service finds the encoder with no variable set
-        assert AliasWatcher(result.address, Settings()).engine.draw(face, 0, True).size == (
-            1024,
-            1024,
-        )
+        assert gap(AliasWatcher(result.address, Settings()).engine.draw(face, 0, True), drawn) < 0.1
 
     shutil.rmtree(prior)
-    assert polystyle.load(result.address).stylize(faces[0], aligned=True).size == (1024, 1024)
+    assert polystyle.load(result.address).stylize(faces[0], aligned=True) == drawn
     shutil.rmtree(tmp_path / "home")
     with pytest.raises(polystyle.PolystyleError, match="encoder is not on this machine"):
         polystyle.load(result.folder)
@@ -100,6 +109,12 @@ def test_the_named_prior_loads_from_a_weights_folder(cli, stand_in, faces, tmp_p
     assert cli(*call)[0] == 0
     code = load_file(tmp_path / "out" / f"{faces[0].stem}.safetensors")
     assert (code["w_plus"].shape, code["s.25"].shape) == ((18, 512), (32,))
+    # The stand-ins draw no face, but tests/model/weights holds their arithmetic to the authors'.
+    encoder, _ = published.read_encoder(stand_in("e4e-ffhq"))
+    generator, _ = published.read_stylegan2(stand_in("stylegan2-1024"))
+    torch.testing.assert_close(code["w_plus"], encoder(at_1024(faces[0]))[0], atol=1e-3, rtol=1e-3)
+    wanted = to_pillow(generator(code["w_plus"][None])[0])
+    assert gap(Image.open(tmp_path / "out" / f"{faces[0].stem}.png"), wanted) < 0.1
     assert load_file(shared_encoders.locate(stand_ins[1].sha256))["latent_avg"].shape == (18, 512)
     shutil.rmtree(tmp_path / "home")
 
@@ -132,6 +147,8 @@ def test_an_imported_prior_takes_a_detail_encoder_and_then_the_likeness_recipe(
         values={"prior": str(own), "align.aligned": True, "finetune.steps": 2},
     )
     folder = run_into(str(tmp_path / "out"), request, partial(run_steps, last="finetune"))
-    drawn = polystyle.load(folder).stylize(FACES[0], aligned=True, likeness=1.5, shape=1)
-    assert (drawn.size, np.asarray(drawn).std() > 1) == ((1024, 1024), True)
+    model = polystyle.load(folder)
+    drawn = [model.stylize(face, aligned=True, likeness=1.5) for face in FACES]
+    assert nearest_photos(drawn, FACES) == list(range(len(FACES)))
+    assert {nearest_reference(one.tobytes()) for one in drawn} == {"oil"}
     shutil.rmtree(tmp_path)

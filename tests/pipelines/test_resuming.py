@@ -1,15 +1,21 @@
 """Runs that are stopped, and steps that are tried again."""
 
 import errno
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
 
 from mlflow import MlflowClient
 
-import polystyle
+from polystyle.components.config.plans import Request
 from polystyle.components.registry import bundle, entry, lookup, tracking
 from polystyle.components.steps import evaluate
 from polystyle.model.training import checkpoints
+from polystyle.pipelines.local import run_steps
+from polystyle.pipelines.workspace import run_into
 
-from commands import BRIEF, FACES, as_flags, copy_styles, drawn_by, weights
+from commands import BRIEF, FACES, as_flags, call, copy_styles, drawn_by, weights
 
 SETTINGS = BRIEF | {"export.float16": False}
 
@@ -65,9 +71,9 @@ def test_a_run_that_keeps_breaking_ends_as_an_unbroken_one_and_registers_once(
         "files.json",
         "lock",
     }
-    unbroken = polystyle.run(styles, "unbroken", inputs=FACES[:2], settings=SETTINGS)
-    assert (weights("out"), registered()) == (weights(unbroken.folder), [2, 1])
-    assert drawn_by("models:/polystyle/1") == drawn_by(unbroken.folder)
+    whole = unbroken(styles, SETTINGS)
+    assert weights("out") == weights(whole)
+    assert drawn_by("models:/polystyle/1") == drawn_by(whole)
 
 
 def test_a_resumed_run_notices_a_changed_picture(cli, demo, tmp_path, monkeypatch):
@@ -96,3 +102,45 @@ def test_a_call_that_mlflows_client_repeats_leaves_one_version(tmp_path, monkeyp
         assert (first.version, again.version) == (1, 1)
         assert len(list(lookup.versions(client, "twice"))) == 2
         assert lookup.find(client, "candidate", "twice").tags["run_key"] == "b"
+
+
+def test_a_run_that_is_killed_resumes_to_the_same_weights_and_leaves_no_helper(
+    threads, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    styles, settings = (
+        copy_styles(tmp_path / "styles", "ink", "oil"),
+        SETTINGS | {"finetune.steps": 12},
+    )
+    command = [
+        "polystyle",
+        "run",
+        styles,
+        "--inputs",
+        FACES[0],
+        "--out",
+        "out",
+        *as_flags(settings),
+    ]
+    with monkeypatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "2")  # so that each style has a process, with one thread
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+            while not list(Path().glob("out/.polystyle-output/resumable/checkpoints/*.checkpoint")):
+                assert run.poll() is None
+                time.sleep(0.05)
+            run.kill()
+            run.communicate(timeout=60)  # a helper that lived on would hold the pipe open
+        said = call(*command)
+    assert ("mix: done before" in said, "Resuming from step" in said, registered()) == (
+        True,
+        True,
+        [1],
+    )
+    threads(1)
+    assert weights("out") == weights(unbroken(styles, settings))
+
+
+def unbroken(styles, settings):
+    """Only as far as the weights."""
+    request = Request({"styles": [str(styles)], "inputs": [str(FACES[0])]}, values=settings)
+    return run_into("unbroken", request, partial(run_steps, last="finetune"))

@@ -55,7 +55,7 @@ def test_every_style_has_every_score_under_its_protocols_name(result, names):
     assert list(result.metrics["protocols"]) == metrics
     for scores in result.metrics["styles"].values():
         assert list(scores) == metrics
-        assert scores["likeness_dinov2_selfsim"] > scores["likeness_dinov2_selfsim_stranger"]
+        assert scores["likeness_dinov2_selfsim"] > scores["likeness_dinov2_selfsim_stranger"] + 0.1
 
 
 def test_each_score_stands_beside_the_photos_and_a_strangers(result):
@@ -66,10 +66,10 @@ def test_each_score_stands_beside_the_photos_and_a_strangers(result):
     assert (
         abs(photo["medium_dinov2"]) + abs(stranger["medium_dinov2"])
         < 1e-3
-        < 0.3
+        < 0.6
         < own["medium_dinov2"]
     )
-    assert own["sifid_192_at_256px"] < photo["sifid_192_at_256px"]
+    assert own["sifid_192_at_256px"] < 0.5 * photo["sifid_192_at_256px"]
     page = (result.folder / "report.html").read_text(encoding="utf-8")
     assert f"{stranger[likeness]:.3f}" in page.partition("A stranger")[2]
 
@@ -214,7 +214,7 @@ def test_the_float16_graph_draws_nearly_the_same(result, faces):
         found.append(onnxruntime.InferenceSession(graph.SerializeToString()).run(None, inputs))
     finished, drafts = (np.abs(full - half) for full, half in zip(*found, strict=True))
     assert 0 < drafts.max() < 2 / 255
-    assert finished.mean() < 6 / 255  # the rounding breaks some ties between patches the other way
+    assert finished.mean() < 3 / 255  # the rounding breaks some ties between patches the other way
 
 
 def test_the_profiles_and_triton_describe_the_graphs(result, tmp_path, monkeypatch):

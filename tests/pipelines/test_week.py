@@ -41,7 +41,9 @@ def push(project, pictures=True):
 )
 def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
     brief = {"finetune.steps": steps, "register.name": name, "export.float16": name == "whole"}
-    origin, project = start_project(tmp_path, BRIEF | brief | {"review.likeness_margin": 0.5})
+    origin, project = start_project(tmp_path, BRIEF | brief)
+    oil = project / "data" / "styles" / "oil.jpg"
+    shutil.copy(DEMO / "styles" / "chalk.jpg", oil)  # a poor oil, which Wednesday replaces
     champion, heard = f"models:/{name}@champion", []
 
     def polystyle(*arguments, status=0):
@@ -65,7 +67,7 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
     first = drawn_by(f"s3://results/{name}")
     assert {style: nearest_reference(pixels) for style, pixels in first.items()} == {
         "ink": "ink",
-        "oil": "oil",
+        "oil": "chalk",
     }
     registry("promote")
     assert drawn_by(champion) == first
@@ -75,11 +77,11 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
     assert "Nothing to do" in night()
     assert drawn_by(champion) == first
 
-    shutil.copy(DEMO / "styles" / "chalk.jpg", project / "data" / "styles" / "oil.jpg")
+    shutil.copy(DEMO / "styles" / "oil.jpg", oil)
     push(project)
     assert f"models:/{name}/2" in night()
     second = drawn_by(f"s3://results/{name}")
-    assert nearest_reference(second["oil"]) == "chalk"
+    assert nearest_reference(second["oil"]) == "oil"
     assert drawn_by(champion) == first
     assert "Standing: win. Review: pass" in registry("compare")
     registry("promote")

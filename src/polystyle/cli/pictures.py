@@ -90,9 +90,10 @@ def drawing_options(
     if keep_colour and photo_colour is not None:
         raise UsageError("--keep-colour is --photo-colour 1. Give one of the two.")
     return Options(
-        strength, likeness, 1 if keep_colour else photo_colour, shape, keep_background,
-        whole=whole, scene=scene, face=face, size=size, strokes=strokes,
-        regions=regions.parse(region or []), structure=structure, colour=colour, rows=parse_rows(rows),
+        strength=strength, likeness=likeness, keep_colour=1 if keep_colour else photo_colour,
+        shape=shape, keep_background=keep_background, whole=whole, scene=scene, face=face,
+        size=size, strokes=strokes, regions=regions.parse(region or []),
+        structure=structure, colour=colour, rows=parse_rows(rows),
     )  # fmt: skip
 
 

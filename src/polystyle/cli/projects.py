@@ -48,6 +48,7 @@ def doctor(
     """
     from polystyle.tasks.doctor import examine
 
+    config = config or next(Path().glob("params.yaml"), None)  # even if it seems another tool's
     findings = list(
         examine(lambda: options.training_settings(None, config, None, prior=prior, device=device))
     )

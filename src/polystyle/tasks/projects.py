@@ -7,8 +7,6 @@ from importlib.util import find_spec
 from logging import getLogger
 from pathlib import Path
 
-import yaml
-
 from polystyle.components.config.resolving import to_yaml
 from polystyle.components.config.settings import Settings
 from polystyle.components.media.framing import open_finder
@@ -34,7 +32,7 @@ def create(folder: Path, settings: Settings, pipeline: str = "styles") -> bool:
         log.info("params.yaml sets align.finder to %s, so that all runs crop alike.", align.finder)
     files = {
         "params.yaml": to_yaml(settings, pipeline),
-        "dvc.yaml": yaml.safe_dump(stages, sort_keys=False, default_flow_style=None),
+        "dvc.yaml": dvc_stages.to_yaml(stages),
     }
     pictures = {places[kind]: demo for kind, demo in dvc_stages.DEMOS.items() if kind in places}
     if folder.exists() and not folder.is_dir():

@@ -1,13 +1,16 @@
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
+import yaml
 
 from polystyle.components.config.methods import in_effect
 from polystyle.components.config.resolving import parse_assignments, read_file, resolve, to_yaml
 from polystyle.components.config.settings import Settings
 from polystyle.model.errors import UsageError
+from polystyle.model.multistyle.recipe import RECIPES
 
-from commands import ROOT
+from commands import FACES, ROOT
 
 
 def test_params_yaml_spells_out_the_defaults():
@@ -82,3 +85,58 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, named):
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(UsageError, match=named):
         resolve(None, read_file(tmp_path / "p.yaml"))
+
+
+def test_a_file_from_0_6_0_gives_the_defaults_and_is_told_what_does_nothing(cli, tmp_path):
+    (tmp_path / "p.yaml").write_text(yaml.safe_dump(Settings().as_dict()))
+    status, said = cli("settings", "--config", tmp_path / "p.yaml")
+    warning, _, printed = said.partition("\n")
+    assert (status, printed) == (0, to_yaml(resolve()))
+    assert all(key in warning for key in ("finetune.momentum", "finetune.styles_per_update"))
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_what_is_left_out_of_the_printed_settings_changes_none_of_them(tmp_path, recipe):
+    chosen = resolve(values={"finetune.recipe": recipe})
+    (tmp_path / "p.yaml").write_text(to_yaml(chosen))
+    assert resolve(None, read_file(tmp_path / "p.yaml")) == chosen
+
+
+def test_a_value_that_a_command_cannot_use_is_named(cli, tmp_path):
+    assert "no effect" in cli("settings", "--set", "finetune.styles_per_update=1")[1]
+    tuning = ("--set", "finetune.generator_rate=0.01", "--set", "finetune.styles_per_update=1")
+    assert "no effect" not in cli("settings", *tuning)[1]
+    status, said = cli("align", FACES[0], "--aligned", "--out", tmp_path, *tuning[:2])
+    assert (status, "no effect on this command: finetune.generator_rate" in said) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "seed"),
+    [
+        ("seed: 4", 4),
+        ("seed: 4\nregister:\n  name: ours", 4),
+        ("seed: 4\ntrain:\n  epochs: 3\nevaluate:\n  threshold: 1", 0),
+    ],
+)
+def test_the_folders_file_is_read_unless_it_is_another_tools(
+    cli, tmp_path, monkeypatch, text, seed
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "params.yaml").write_text(text)
+    (tmp_path / "empty.yaml").touch()
+    assert f"seed: {seed}" in cli("settings")[1]
+    assert "seed: 0" in cli("settings", "--config", "empty.yaml")[1]
+
+
+def test_another_prior_brings_its_recipes_unless_the_file_has_changed_them():
+    file, published = read_file(ROOT / "params.yaml"), {"prior": "ffhq-1024"}
+    assert resolve(None, file, published) == resolve(values=published)
+    with pytest.raises(UsageError, match="detail encoder"):
+        resolve(None, file | {"finetune.steps": 9}, published)
+
+
+def test_a_slip_in_the_folders_file_stops_a_run(cli, demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "params.yaml").write_text("finetune:\n  step: 4")
+    status, said = cli("run", demo / "styles", "--out", "out")
+    assert (status, "Did you mean finetune.steps" in said, Path("out").exists()) == (2, True, False)

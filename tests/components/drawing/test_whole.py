@@ -116,7 +116,7 @@ def test_a_scene_takes_the_styles_colours_with_or_without_a_face(model, photo, d
         assert drawn.size == given_picture.size
         assert saturation(drawn) < saturation(given_picture) / 2
         greys = [np.asarray(one.convert("L").reduce(4)).ravel() for one in (drawn, given_picture)]
-        assert np.corrcoef(*greys)[0, 1] > 0.5
+        assert np.corrcoef(*greys)[0, 1] > 0.65
 
 
 def test_a_shift_a_scaling_or_a_turn_hardly_changes_the_result(model, photo):
@@ -148,7 +148,7 @@ def test_a_video_keeps_its_sound_and_hardly_flickers(stylize, model, photo, tmp_
     assert gap(*(one[3][0].crop((0, 230, 40, 270)) for one in (before, after))) < 3
     assert gap(*(one[3][0].crop((110, 110, 150, 150)) for one in (before, after))) > 10
     figures = flicker_figures(model, "oil", source, drawn)
-    assert figures["the drawn video"] < 0.7 * figures["frames drawn one by one"]
+    assert figures["the drawn video"] < 0.5 * figures["frames drawn one by one"]
     assert videos.is_ours(drawn)
     assert not videos.is_ours(source)
 

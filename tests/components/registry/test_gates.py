@@ -95,3 +95,18 @@ def test_the_description_fits_mlflow_and_keeps_names_as_text():
     assert names[0] in html.unescape(page)
     assert page.count("<a ") == 2  # the sheet and the run
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize("limit", ReviewSettings.model_fields)
+def test_each_limit_moves_its_gate(limit):
+    value, gate = {
+        "commercial": (True, "licences"),
+        "sifid_margin": (0.05, "sifid"),
+        "likeness_margin": (0.01, "likeness"),
+        "likeness_over_strangers": (0.3, "likeness"),
+        "skin_margin": (0.01, "skin_tones"),
+        "skin_min_faces": (6, "skin_tones"),
+        "onnx_error": (1e-6, "onnx_parity"),
+    }[limit]
+    found = compared([style("a", 2.2, 0.78, on_dark=0.76)], [style("a")])
+    assert (unpassed(found), [*unpassed(found.under({limit: value}))]) == ({}, [gate])

@@ -1,14 +1,12 @@
 """The review in MLflow's own pages, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import polystyle
 
 from commands import BRIEF, copy_styles
-from servers import OFFLINE
+from servers import chromium
 
 NAME = "<img src=x> [ink](a) *1*"
 
@@ -25,12 +23,8 @@ def test_a_versions_page_shows_the_verdicts_the_sheet_and_the_card(team, cli, tm
     (styles / "oil.jpg").unlink()
     polystyle.run(styles, "out", settings=settings)
 
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, "This test needs Chromium or Chrome on the PATH."
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=OFFLINE).new_page(
-            viewport={"width": 1500, "height": 1800}
-        )
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1500, "height": 1800})
         page.goto(f"{team.mlflow_address}/#/models/shown/versions/2")
         expect(page.get_by_role("heading", name="Review: fail")).to_be_visible(timeout=60_000)
         for text in (

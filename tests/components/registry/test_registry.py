@@ -22,14 +22,13 @@ from servers import Server, answers, free_port
 def trained(tmp_path_factory):
     """Versions 1 and 2 are one draft, 3 is trained longer, and 4 lacks a style. None is promoted."""
     project = tmp_path_factory.mktemp("registry") / "project"
-    both, one = copy_styles(project / "both", "ink", "oil"), copy_styles(project / "one", "ink")
+    both, one = copy_styles(project / "both", "chalk", "ink"), copy_styles(project / "one", "ink")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(project)
-        for number, (styles, steps) in enumerate([(both, 1), (both, 1), (both, 24), (one, 1)], 1):
+        for number, (styles, steps) in enumerate([(both, 4), (both, 4), (both, 24), (one, 4)], 1):
             settings = BRIEF | {
                 "finetune.steps": steps,
                 "export.float16": False,
-                "review.likeness_margin": 0.5,
             }
             result = polystyle.run(styles, f"v{number}", inputs=FACES, settings=settings)
             assert (result.address, result.promoted) == (f"models:/polystyle/{number}", False)
@@ -85,14 +84,14 @@ def test_a_loss_is_judged_against_todays_champion_and_needs_a_reason(registry, t
             said
         )
     assert version(2).tags["gate.sifid"] == "fail"
-    assert "'oil' is in the champion" in registry("promote", "candidate")[1]
+    assert "'chalk' is in the champion" in registry("promote", "candidate")[1]
     assert champion_is(trained, 3)
 
     assert registry("promote", 2, "--reason", "softer \x1b[2J ink", "--by", "the art desk")[0] == 0
     assert champion_is(trained, 2)
     with tracking.connect() as client:
         move = promotion.history(client, "polystyle")[-1]
-    assert (move.by, move.previous, move.overridden) == ("the art desk", 3, ["sifid"])
+    assert (move.by, move.previous, move.overridden) == ("the art desk", 3, ["sifid", "likeness"])
     assert (version(2).tags["promoted.at"], version(2).tags["promoted.reason"]) == (
         move.at,
         move.reason,
@@ -189,7 +188,7 @@ def test_mlflow_serves_the_champion(registry, trained, tmp_path):
             for style in (1, -1)
         )
     drawn = np.array(good.json()["predictions"]["stylized"])[0].transpose(1, 2, 0)
-    wanted = np.frombuffer(drawn_by(trained / "v3")["oil"], np.uint8)
+    wanted = np.frombuffer(drawn_by(trained / "v3")["ink"], np.uint8)
     assert np.abs((drawn.ravel() + 1) * 127.5 - wanted).max() < 1
     assert (bad.status_code, "from 0 to 1" in bad.text) == (400, True)
 

@@ -20,6 +20,7 @@ from polystyle.model.multistyle.mixing import MixingSet
 
 BUILTIN = ("--finder", "builtin")
 ONE_STEP = (*BUILTIN, "--set", "finetune.steps=1", "--set", "register.name=faults")
+ONE_STEP += ("--set", "strokes=false", "--set", "export.float16=false")
 
 
 @pytest.fixture

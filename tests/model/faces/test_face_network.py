@@ -51,7 +51,7 @@ def test_parts_lie_where_the_mesh_says(seen):
     for part, point in {"irises": "left iris", "nose": "tip", "face": "right cheek"}.items():
         at = seen.mesh[:, None, mesh.POINTS[point][:1], :2]
         shares = torch.nn.functional.grid_sample(seen.share(part), at, align_corners=False)
-        assert shares.min() > 0.5, part
+        assert shares.min() > 0.85, part
 
 
 @torch.no_grad()
@@ -69,7 +69,7 @@ def test_it_tells_glasses_teeth_and_the_deepest_skin(seen):
 
 def test_a_dim_light_does_not_make_skin_deep(network, faces, seen):
     dim = parse(network, (faces + 1) * 0.65 - 1)
-    assert (dim.traits[:, 1] - seen.traits[:, 1]).abs().max() < 0.15
+    assert (dim.traits[:, 1] - seen.traits[:, 1]).abs().max() < 0.04
 
 
 def test_the_mesh_follows_a_moved_or_mirrored_face(network, faces, seen):

@@ -55,8 +55,8 @@ def test_every_demo_picture_has_a_face(builtin, demo, photo):
 
 def test_the_frame_of_a_moved_face_is_found_within_two_pixels(finder, shared):
     errors = frame_errors(finder, sorted((shared / "data" / "real-faces").iterdir()))
-    assert errors["centre, px"] < 2
-    assert errors["eyes and mouth, px"] < 2
+    assert errors["centre, px"] < 1.4
+    assert errors["eyes and mouth, px"] < 1.7
 
 
 @pytest.mark.parametrize("every", [10, pytest.param(1, marks=pytest.mark.long)])

@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from polystyle.components.media.pictures import read_stack
 from polystyle.components.training import loss_networks
 from polystyle.model import prior
 from polystyle.model.fistnet import (
@@ -24,13 +25,13 @@ from polystyle.model.fistnet.identity import IdentityEmbedding
 from polystyle.model.fistnet.network import style_names
 from polystyle.model.fistnet.recipe import FUSIONS
 from polystyle.model.fistnet.stage import TrainingContext
-from polystyle.model.ops.pixels import to_bytes, to_signed
+from polystyle.model.ops.pixels import resize, to_bytes, to_pillow, to_signed
 from polystyle.model.styles.controls import lightness
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.loop import backward
 from polystyle.model.weights import records
 
-from commands import ROOT
+from commands import FACES, ROOT, nearest_photos
 
 TINY = str(ROOT / "tests" / "stored" / "format-3" / "prior")
 SHORT = {"batch": 1, "intrinsic_steps": 2, "structure_steps": 2, "style_steps": 3, "photos": 3}
@@ -43,7 +44,7 @@ def quietly(*_):
     pass
 
 
-def workshop(recipe, name=TINY, **changes):
+def context_for(recipe, name=TINY, **changes):
     own, vgg = prior.load(name), loss_networks.vgg(records.VGG16, torch.device("cpu"))
     style_set = to_bytes(baselines.pencil(to_signed(own.pool[:2])))
     settings = replace(FUSIONS[recipe], **SHORT | {"offset_directions": 0} | changes)
@@ -51,25 +52,25 @@ def workshop(recipe, name=TINY, **changes):
 
 
 @pytest.fixture(scope="module", params=["detail", "paper"])
-def course(request):
-    """A workshop, its intrinsic model, three teachers' lessons, and the module of its stages."""
-    context = workshop(request.param)
+def prepared(request):
+    """A context, its intrinsic model, three teachers' drawings, and the module of its stages."""
+    context = context_for(request.param)
     model, _ = intrinsic.train(context, quietly, None)
     model.named(model.bank)["offset"].normal_(0, 0.1)
     stages = detail_stages if context.recipe.detail else paper_stages
     return context, model, teacher_cache.prepare(context, TEACHERS, quietly), stages
 
 
-def last_stage(course, **changes):
-    context, model, taught, stages = course
+def last_stage(prepared, **changes):
+    context, model, taught, stages = prepared
     context = replace(context, recipe=replace(context.recipe, **changes))
     return stages.StyleStage(
         context, teacher_cache.with_teachers(colour_stage.begin(context, model), taught), taught
     )
 
 
-def test_weights_of_zero_give_the_intrinsic_model_exactly(course, tmp_path):
-    context, alone, taught, stages = course
+def test_weights_of_zero_give_the_intrinsic_model_exactly(prepared, tmp_path):
+    context, alone, taught, stages = prepared
     fistnet = colour_stage.begin(context, alone)
     stages.StructureStage(context, fistnet).train(quietly, None)
     stages.StyleStage(
@@ -87,40 +88,40 @@ def test_weights_of_zero_give_the_intrinsic_model_exactly(course, tmp_path):
     assert not together[0].equal(together[1])
 
 
-def test_a_stage_that_is_resumed_ends_as_an_unbroken_one(course, tmp_path):
+def test_a_stage_that_is_resumed_ends_as_an_unbroken_one(prepared, tmp_path):
     def stop(*_):
         raise KeyboardInterrupt
 
-    history = (whole := last_stage(course)).train(quietly, None)
+    history = (whole := last_stage(prepared)).train(quietly, None)
     with pytest.raises(KeyboardInterrupt):
-        last_stage(course).train(stop, tmp_path / "checkpoint")
-    resumed = last_stage(course)
+        last_stage(prepared).train(stop, tmp_path / "checkpoint")
+    resumed = last_stage(prepared)
     assert resumed.train(quietly, tmp_path / "checkpoint") == history
     found, wanted = (one.fistnet.extrinsic.state_dict() for one in (resumed, whole))
     torch.testing.assert_close(found, wanted, atol=0, rtol=0)
 
 
 @pytest.mark.long
-def test_each_stage_takes_a_step_in_bfloat16(course):
-    context, model, _, stages = course
+def test_each_stage_takes_a_step_in_bfloat16(prepared):
+    context, model, _, stages = prepared
     low = {"precision": "bfloat16", "intrinsic_steps": 2, "structure_steps": 1, "style_steps": 2}
     context = replace(context, recipe=replace(context.recipe, **low))
     assert len(intrinsic.train(context, quietly, None)[1]) == 2
     assert stages.StructureStage(context, colour_stage.begin(context, model)).train(quietly, None)
-    found, exact = (last_stage(course, **own).train(quietly, None) for own in (low, {}))
+    found, exact = (last_stage(prepared, **own).train(quietly, None) for own in (low, {}))
     assert found[0]["perceptual"] == pytest.approx(exact[0]["perceptual"], rel=0.1)
 
 
 @pytest.mark.parametrize("gate", [True, False])
-def test_only_the_extrinsic_path_learns_and_its_gate_only_if_asked(course, gate):
-    before = {key: value.clone() for key, value in course[1].state_dict().items()}
-    (stage := last_stage(course, gate=gate, style_steps=1)).train(quietly, None)
-    torch.testing.assert_close(course[1].state_dict(), before, atol=0, rtol=0)
+def test_only_the_extrinsic_path_learns_and_its_gate_only_if_asked(prepared, gate):
+    before = {key: value.clone() for key, value in prepared[1].state_dict().items()}
+    (stage := last_stage(prepared, gate=gate, style_steps=1)).train(quietly, None)
+    torch.testing.assert_close(prepared[1].state_dict(), before, atol=0, rtol=0)
     assert any(branch.bias.any() for branch in stage.fistnet.extrinsic.branches) == gate
 
 
-def test_a_teachers_code_is_guessed_from_the_faces(course):
-    context, model, *_ = course
+def test_a_teachers_code_is_guessed_from_the_faces(prepared):
+    context, model, *_ = prepared
     own = torch.randn(300, 14, 16)
     theirs = [0.5 * own + 3, own.flip(2)]
     taught = teacher_cache.TeacherCache(None, torch.stack([own, *theirs]), torch.zeros(2, 14, 16))
@@ -137,7 +138,7 @@ def test_a_teachers_code_is_guessed_from_the_faces(course):
 
 
 def test_stage_one_passes_a_pictures_colours_on_with_no_training():
-    context = workshop("detail", "mini", intrinsic_steps=0)
+    context = context_for("detail", "mini", intrinsic_steps=0)
     model, _ = intrinsic.train(context, quietly, None)
     fistnet, face = colour_stage.begin(context, model), context.photo()
     for hue in torch.tensor([[0.3, 0, -0.3], [-0.15, 0, 0.15]]):
@@ -147,7 +148,7 @@ def test_stage_one_passes_a_pictures_colours_on_with_no_training():
 
 
 def test_the_offset_is_about_half_a_unit_on_the_fine_rows_alone():
-    context = workshop("paper")
+    context = context_for("paper")
     generator = context.prior.backbone.generator
     lengths = offset.search(generator, context.identity, generator.usual_codes(1), 1).norm(dim=1)
     assert not lengths[:7].any()
@@ -195,3 +196,32 @@ def test_a_blend_has_the_lines_of_one_and_the_colours_of_the_other():
 @given(st.integers(2, 6))
 def test_each_pair_of_teachers_is_one_style(count):
     assert len(set(style_names("abcdef"[:count]))) == count * (count - 1) // 2
+
+
+def test_a_fused_model_has_the_sets_manner_its_teachers_colours_and_the_person():
+    def in_blue(face):
+        return (lightness(face) + face.new_tensor([-0.4, 0, 0.5])[:, None, None]).clamp(-1, 1)
+
+    steps = {"intrinsic_steps": 24, "structure_steps": 0, "style_steps": 24, "photos": 8}
+    context = context_for("detail", "mini", precision="auto", **steps)
+    model, _ = intrinsic.train(context, quietly, None)
+    taught = teacher_cache.prepare(context, [baselines.pencil, in_blue], quietly)
+    fistnet = teacher_cache.with_teachers(colour_stage.begin(context, model), taught)
+    faces = to_signed(read_stack(FACES))
+    wanted = strokes_in_colours(baselines.pencil(faces), in_blue(faces))
+
+    def drawn_by(stylizer):
+        with torch.no_grad():
+            return torch.cat([stylizer(face, FIRST) for face in faces.split(1)])
+
+    def miss(pictures, aim):
+        return float(resize(pictures - aim, 64).abs().mean())
+
+    untrained = drawn_by(fistnet.model(["pencil", "blue"]))
+    detail_stages.StyleStage(context, fistnet, taught).train(quietly, None)
+    alone, fused = drawn_by(model), drawn_by(fistnet.model(["pencil", "blue"]))
+
+    assert miss(alone, baselines.pencil(faces)) < 0.25 * miss(faces, baselines.pencil(faces))
+    assert miss(fused, wanted) < min(0.65 * miss(faces, wanted), 0.9 * miss(untrained, wanted))
+    assert (fused[:, 2] - fused[:, 0]).mean() > 0.6 * (wanted[:, 2] - wanted[:, 0]).mean()
+    assert nearest_photos(map(to_pillow, fused), FACES) == list(range(len(FACES)))

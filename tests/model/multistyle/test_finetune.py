@@ -46,7 +46,7 @@ def test_the_papers_recipe_learns_and_leaves_mapping_and_affines_alone(
     references, device, tmp_path
 ):
     stylizer, history = train(references, "paper", device, steps=12, contextual_size=64)
-    assert history[-1]["discriminator"] < 0.9 * history[0]["discriminator"]
+    assert history[-1]["discriminator"] < 0.75 * history[0]["discriminator"]
     changed = changed_weights(stylizer)
     assert {"generator.input.input", "generator.conv1.conv.weight"} <= changed
     assert not [
@@ -117,7 +117,7 @@ def test_a_style_that_joins_later_learns_with_the_generator_frozen(references, r
     before = {key: value.clone() for key, value in base.state_dict().items()}
     task = task_for(references[:1].flip(1), recipe, draws=1, steps=13, contextual_size=64)
     history = train_styles(replace(task, base=base), lambda *_: None).history
-    assert history[-1]["discriminator"] < 0.9 * history[0]["discriminator"]
+    assert history[-1]["discriminator"] < 0.8 * history[0]["discriminator"]
     torch.testing.assert_close(base.state_dict(), before, rtol=0, atol=0)
 
 

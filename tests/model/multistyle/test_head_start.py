@@ -38,13 +38,6 @@ def both(references):
     return model_of(task_for(references, "likeness", steps=3))
 
 
-@pytest.fixture
-def threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
-
-
 def test_a_style_is_the_same_whichever_others_train_with_it(references, both, monkeypatch):
     monkeypatch.setattr(loop, "COHORT", 1)
     task = task_for(references, "likeness", steps=3)
@@ -59,7 +52,7 @@ def test_a_style_that_is_added_later_is_the_same_too(references, both):
     assert model_of(replace(task, references=later, base=base)).bank.equal(both.bank[1:])
 
 
-def test_a_new_style_takes_after_the_elder_whose_strokes_it_has():
+def test_a_new_style_starts_from_the_base_style_whose_strokes_it_has():
     mini, wanted = with_face_network(prior.load("mini")), [0, 18]
     base, face = head_start.begin(mini), to_signed(mini.pool[-1:])
     drawn = torch.cat([base(face, torch.tensor([style])) for style in wanted])
@@ -68,7 +61,7 @@ def test_a_new_style_takes_after_the_elder_whose_strokes_it_has():
     assert torch.cdist(own, theirs).argmin(1).tolist() == wanted
 
 
-def test_only_the_founders_tune_the_generator_and_they_can_be_a_head_start(
+def test_only_the_base_styles_tune_the_generator_and_they_can_be_a_head_start(
     references, monkeypatch, tmp_path, cli
 ):
     monkeypatch.setattr(loop, "BASE_STYLES", 1)
@@ -109,7 +102,7 @@ def test_a_model_of_another_prior_is_no_head_start(both):
 
 
 @pytest.mark.parametrize("helper_works", [True, pytest.param(False, marks=pytest.mark.long)])
-def test_styles_trained_side_by_side_are_those_of_one_process(
+def test_styles_trained_by_a_worker_pool_are_those_of_one_process(
     references, threads, tmp_path, monkeypatch, helper_works
 ):
     task, cpu = task_for(references, "likeness", steps=2), torch.device("cpu")

@@ -79,7 +79,7 @@ def test_in_w_plus_one_matrix_and_the_affine_layers_learn(references):
     task = task_for(references[:1], "paper", draws=1, steps=8, space="w+", contextual_weight=0)
     affine = task.prior.backbone.generator.conv1.conv.modulation.weight
     before, trained = affine.clone(), train_styles(task, quietly)
-    assert trained.history[-1]["discriminator"] < 0.9 * trained.history[0]["discriminator"]
+    assert trained.history[-1]["discriminator"] < 0.7 * trained.history[0]["discriminator"]
     assert {key: value.shape for key, value in trained.styles.items()} == {"stn.w": (1, 128, 128)}
     assert not affine.equal(before)
 
@@ -195,10 +195,10 @@ def test_changing_units_changes_no_picture():
 
     pictures, times = look()
     rescaling.without_outliers(backbone.generator)
-    evened, no_lever = look()
+    evened, no_outlier = look()
     rescaling.suit_the_papers_rates(backbone)
-    again, new_lever = look()
-    assert min(times, new_lever) > 100 > 10 > no_lever
+    again, new_outlier = look()
+    assert min(times, new_outlier) > 100 > 10 > no_outlier
     torch.testing.assert_close((evened, again), (pictures, pictures), atol=2e-4, rtol=0)
 
 
@@ -211,7 +211,7 @@ def test_an_optimised_code_comes_closer_to_its_picture(references, method):
     )
     code = getattr(inversion, method)(generator, vgg, *more, picture, 12, quietly)
     distance, average = PerceptualLoss(vgg, picture), generator.usual_codes().mean(0, keepdim=True)
-    assert distance(generator(code)) < 0.97 * distance(generator(average))
+    assert distance(generator(code)) < 0.93 * distance(generator(average))
     assert code[0, 0].equal(code[0, -1]) == (method == "search")
 
 

@@ -53,7 +53,7 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(pixels, tmp_pat
     resumed = train(
         pixels, tmp_path / "broken", report=lambda done, *_: steps.append(done)
     ).state_dict()
-    assert steps == [11, 12, 13, 14, 15]
+    assert steps == [12, 13, 14, 15]
     assert all(resumed[key].equal(value) for key, value in unbroken.items())
 
 

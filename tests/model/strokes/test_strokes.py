@@ -144,7 +144,7 @@ def test_teeth_and_glasses_stay(styles):
         for one in (resize(paint(styles["oil"], WITH_GLASSES).picture, 256), WITH_GLASSES)
     ]
     frames = resize(parse(NETWORK, WITH_GLASSES).share("glasses"), 256) > 0.5
-    assert np.corrcoef(*(one[frames] for one in lines))[0, 1] > 0.7
+    assert np.corrcoef(*(one[frames] for one in lines))[0, 1] > 0.85
 
 
 def test_only_a_cartoons_proportions_come_over_unasked(styles):

@@ -1,21 +1,19 @@
 """The studio's three tabs, in a real browser."""
 
 import re
-import shutil
 from io import BytesIO
 from types import SimpleNamespace
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import polystyle
 from polystyle.components.storage.sources import DEMO
 
 from commands import BRIEF, FACES, copy_styles, drawn_by, gap
-from servers import OFFLINE, Server, answers, free_port
+from servers import Server, answers, chromium, free_port
 
-pytestmark = pytest.mark.long
 NAME = "<img src=x> ink"
 expect.set_options(timeout=90_000)
 
@@ -29,17 +27,17 @@ def studio(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         settings = BRIEF | {"strokes": True, "export.float16": False, "register.promote": True}
-        assert polystyle.run(styles, "v1", settings=settings).promoted
-        assert not polystyle.run(styles / "oil.jpg", "v2", settings=settings).promoted
+        assert polystyle.run(styles, "v1", inputs=FACES[:4], settings=settings).promoted
+        assert not polystyle.run(
+            styles / "oil.jpg", "v2", inputs=FACES[:4], settings=settings
+        ).promoted
     address = f"http://127.0.0.1:{(port := free_port())}"
     command = ["polystyle", "studio", "--port", port, "--finder=builtin", "--set=library.steps=20"]
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, "This test needs Chromium or Chrome on the PATH."
+
     with (
         Server(command, folder / "studio.log", lambda: answers(address), cwd=folder),
-        sync_playwright() as playwright,
+        chromium() as browser,
     ):
-        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
         yield SimpleNamespace(address=address, browser=browser, folder=folder)
     assert "Traceback" not in (folder / "studio.log").read_text()
 
@@ -108,6 +106,7 @@ def test_a_file_that_is_no_photo_is_told_its_cause(page, tmp_path):
     expect(page.get_by_text("not a picture in a known format")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_photo_that_follows_at_once_is_the_one_drawn(studio, page, photo):
     wanted = polystyle.load(studio.folder / "v1", finder="builtin").stylize(FACES[1], NAME)
     page.locator("#photo input[type=file]").set_input_files(photo)
@@ -136,6 +135,7 @@ def test_a_version_is_compared_promoted_and_rolled_back(studio, page, monkeypatc
     expect(page.locator("#compared img")).to_have_count(12)
 
 
+@pytest.mark.long
 def test_a_painting_with_no_face_is_marked_cancelled_and_added(studio, page, tmp_path):
     Image.open(DEMO / "styles" / "chalk.jpg").rotate(180).save(file := tmp_path / "chalk.png")
     page.get_by_role("tab", name="Add a style").click()
