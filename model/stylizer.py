@@ -193,7 +193,7 @@ class Stylizer(nn.Module):
         lacks = {"likeness": not self.uses_detail, "shape": "shape" not in self.shapes}
         return [name for name in controls.RANGES if strokes or not lacks.get(name)]
 
-    def finish(
+    def apply_controls(
         self, drawn: Tensor, photo: Tensor, style_weights: Tensor, given: Mapping[str, Tensor]
     ) -> Tensor:
         """Without strokes. `given` holds `keep_background`, and each of `control_names`."""
@@ -202,7 +202,7 @@ class Stylizer(nn.Module):
         }
         if "shape" in chosen:
             chosen["moves"] = chosen.pop("shape")[:, None] * self.named(style_weights)["shape"]
-        return controls.finish(drawn, photo, **chosen)
+        return controls.apply_controls(drawn, photo, **chosen)
 
     def keeping(self, names: Sequence[str], added: "Stylizer | None" = None) -> "Stylizer":
         """A model of these styles, in this order. `added` has others for the same generator."""

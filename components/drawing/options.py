@@ -19,7 +19,9 @@ MAX_BLEND_LENGTH, LARGEST_EDIT, SMALLEST = 1000, 5, 128
 PHOTO, REGIONS = "none", "regions"  # the style that is none, and the name of a picture of regions
 
 
-class Keywords(TypedDict, total=False):
+class DrawingKeywords(TypedDict, total=False):
+    """The fields of `Options`, as the Python API takes them."""
+
     strength: float
     likeness: float
     keep_colour: float | None

@@ -129,7 +129,7 @@ class Portrait:
         usual = controls.Controls().values(strokes=False)
         if background.any() or any(given[name] != value for name, value in usual.items()):
             given = given | {"keep_background": resize(background, self.side)}
-            drawn = stylizer.finish(drawn, self.photo, weights, given)
+            drawn = stylizer.apply_controls(drawn, self.photo, weights, given)
         if not given["shape"]:
             return Drawn(drawn)
         moves = given["shape"] * stylizer.named(weights)["shape"]

@@ -60,22 +60,22 @@ class Still:
             self.scene = Scene(picture, middle[0], usual_head or middle[0].frame.side, not nearest)
 
     @torch.inference_mode()
-    def draw(self, style: Style, memory: VideoState | None = None) -> Image.Image:
-        memory = memory or VideoState()
+    def draw(self, style: Style, state: VideoState | None = None) -> Image.Image:
+        state = state or VideoState()
         if not self.options.whole:
             ((number, portrait),) = self.portraits.items()
-            face = portrait.draw(style, memory.paintings[number]).picture
-            drawn = to_pillow(memory.steadied(0, face, portrait.photo)[0])
+            face = portrait.draw(style, state.paintings[number]).picture
+            drawn = to_pillow(state.steadied(0, face, portrait.photo)[0])
             drawn = framing.without_bars(drawn) if portrait.stylizer.prior.letterbox else drawn
             return _resized(drawn, self.options.size or drawn.width)
         # All is drawn before the picture is copied, as a large one leaves no room for both.
         scene, behind = None, style.of_the_background
         if self.scene and behind is not None:
-            scene = memory.steadied(
-                0, self.scene.draw(behind, memory.scene_offsets), self.scene.photos[-1]
+            scene = state.steadied(
+                0, self.scene.draw(behind, state.scene_offsets), self.scene.photos[-1]
             )
         layers = {
-            n: memory.steadied(n, one.layer(style, memory.paintings[n]), one.photo)
+            n: state.steadied(n, one.layer(style, state.paintings[n]), one.photo)
             for n, one in self.portraits.items()
         }
         result = self.picture.copy()

@@ -102,7 +102,7 @@ def _drawn(
     detail = controls.fade(face.detail, given.get("likeness", torch.ones(len(styles))))
     draft = stylizer.draw(face.w_plus, detail, weighed)
     if not face.content:
-        return stylizer.finish(draft, photos, weights, given), np.zeros(len(styles))
+        return stylizer.apply_controls(draft, photos, weights, given), np.zeros(len(styles))
     source = source_of(torch.cat([stylizer.references[index].row() for index in styles]).float())
     done = painting.paint(source, face.content, draft, given, choose=(replay := Replay(choices)))
     shown = (given[name] for name in ("strength", "keep_background"))

@@ -97,7 +97,7 @@ def write_graphs(
         return stylizer.draw(code, dict(zip(detail, found, strict=True)), weights)
 
     def finish(drawn: Tensor, photo: Tensor, weights: Tensor, *values: Tensor) -> Tensor:
-        return stylizer.finish(drawn, photo, weights, dict(zip(given, values, strict=True)))
+        return stylizer.apply_controls(drawn, photo, weights, dict(zip(given, values, strict=True)))
 
     def weigh(weights: Tensor, rows: Tensor) -> Tensor:
         return stylizer.with_rows(weights, rows)

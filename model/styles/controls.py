@@ -45,7 +45,7 @@ def fade(detail: Mapping[int, Tensor], likeness: Tensor) -> dict[int, Tensor]:
     return {row: maps if row == PERSON else maps * _each(share) for row, maps in detail.items()}
 
 
-def finish(
+def apply_controls(
     drawn: Tensor,
     photo: Tensor,
     *,
@@ -55,7 +55,7 @@ def finish(
     likeness: Tensor | None = None,
     moves: Tensor | None = None,
 ) -> Tensor:
-    """A drawing and its photo [B, 3, H, W] in -1..1, to the picture that the controls [B] ask for.
+    """Without strokes: a draft and its photo [B, 3, H, W] in -1..1, under the controls [B].
 
     `keep_background` [B, 1, H, W] is 1 where the photo is to show. `moves` are `face_shape`'s.
     """

@@ -81,7 +81,8 @@ def _step(values: Values, pipeline: str, name: str) -> None:
     with TemporaryDirectory() as scratch:
         for one in step.inputs:
             if one in ARTIFACTS and ARTIFACTS[one].is_file:  # KFP names a file after its parameter
-                paths[one] = Path(shutil.copyfile(paths[one], Path(scratch) / ARTIFACTS[one].place))
+                copy_into_place(paths[one], named := Path(scratch) / ARTIFACTS[one].place)
+                paths[one] = named
         checkpoints, shard = Path(values.get("checkpoints") or scratch), Shard(number - 1, total)
         plan = Plan.load(paths["plan"])
         if values.get("gpus"):

@@ -15,7 +15,7 @@ from polystyle.components.config.plans import Request
 from polystyle.components.config.resolving import only, read_project_file
 from polystyle.components.config.settings import Settings
 from polystyle.components.drawing import stills
-from polystyle.components.drawing.options import Keywords, Options, Style, styles_for
+from polystyle.components.drawing.options import DrawingKeywords, Options, Style, styles_for
 from polystyle.components.drawing.session import SETTINGS, ModelSession
 from polystyle.components.media import clips, pictures
 from polystyle.components.media.framing import Framer
@@ -51,14 +51,17 @@ class Model:
         return list(self._stylizer.names)
 
     def stylize(
-        self, picture: Picture, style: str | None = None, **options: Unpack[Keywords]
+        self, picture: Picture, style: str | None = None, **options: Unpack[DrawingKeywords]
     ) -> Image.Image:
         """The picture in one style or blend, which a model with several must be told."""
         chosen = self._only(style, settled := Options(**options))
         return self._still(picture, settled).draw(chosen)
 
     def stylize_all(
-        self, picture: Picture, styles: Sequence[str] | None = None, **options: Unpack[Keywords]
+        self,
+        picture: Picture,
+        styles: Sequence[str] | None = None,
+        **options: Unpack[DrawingKeywords],
     ) -> dict[str, Image.Image]:
         """The picture in these styles, or in all, by name."""
         chosen = styles_for(self._stylizer, styles, settled := Options(**options))
@@ -66,7 +69,11 @@ class Model:
         return {style.name: still.draw(style) for style in chosen}
 
     def stylize_video(
-        self, video: PathLike, out: PathLike, style: str | None = None, **options: Unpack[Keywords]
+        self,
+        video: PathLike,
+        out: PathLike,
+        style: str | None = None,
+        **options: Unpack[DrawingKeywords],
     ) -> None:
         """Writes a video as an MP4 file, or an animation as a GIF."""
 

@@ -99,3 +99,7 @@ def nearest_photos(drawings, photos):
 
     known = np.stack([pattern(Image.open(photo)) for photo in photos])
     return [int((known @ pattern(one)).argmax()) for one in drawings]
+
+
+def flag_of(control):
+    return "--" + control.replace("keep_colour", "photo_colour").replace("_", "-")

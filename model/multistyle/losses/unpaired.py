@@ -40,7 +40,10 @@ class ContentTargets:
 
 
 class TrainingSample:
-    """One style's drawing of a content image."""
+    """One style's drawing of half a content image.
+
+    `picture` is it at full size, `unclamped` the same before it is cut to -1..1, and `afar` it reduced.
+    """
 
     def __init__(self, drawn: Tensor, targets: ContentTargets, vgg: Vgg) -> None:
         self.unclamped, self.picture, self.targets = drawn, drawn.clamp(-1, 1), targets

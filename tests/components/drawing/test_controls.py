@@ -19,10 +19,11 @@ from polystyle.model.multistyle.likeness.proportions import AverageFace
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.ops.pixels import from_pillow, to_signed
 from polystyle.model.styles import face_shape
+from polystyle.model.styles.controls import RANGES
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, records
 
-from commands import FACES, ROOT, assert_same_drawing, gap
+from commands import FACES, ROOT, assert_same_drawing, flag_of, gap
 
 MIDDLE = np.s_[80:200, 80:176]
 
@@ -146,7 +147,7 @@ def test_the_generator_graph_follows_the_controls_as_the_api_does(model, result,
     encoder, generator = (
         onnxruntime.InferenceSession(folder / f"{n}.onnx") for n in ("encoder", "generator")
     )
-    asked = {"strength": 0.8, "likeness": 1.5, "keep_colour": 0.5, "shape": 1}
+    asked = {name: 0.75 * most for name, most in RANGES.items()}
     assert asked.keys() == json.loads((folder / "controls.json").read_bytes()).keys()
     feed = {"image": to_signed(from_pillow(face))[None].contiguous().numpy()}
     feed |= zip([one.name for one in encoder.get_outputs()], encoder.run(None, feed), strict=True)
@@ -194,3 +195,16 @@ def test_refining_a_code_matches_more_closely(cli, face, tmp_path):
         )
         gaps.append(gap(Image.open(tmp_path / f"{FACES[2].stem}.png"), face))
     assert gaps[1] < 0.8 * gaps[0]
+
+
+@pytest.mark.parametrize("strokes", ["--strokes", "--no-strokes"])
+def test_each_controls_flag_changes_the_picture(cli, result, tmp_path, strokes):
+    def drawn(*flags):
+        call = ("stylize", FACES[2], "--model", result.folder, "--style=oil", "--aligned", strokes)
+        assert cli(*call, "--out", tmp_path, *flags)[0] == 0
+        return np.asarray(Image.open(tmp_path / FACES[2].stem / "oil.png"))
+
+    usual = drawn()
+    assert [
+        n for n, most in RANGES.items() if gap(drawn(flag_of(n), 0.9 * most), usual) < 0.2
+    ] == []
