@@ -90,12 +90,12 @@ class Evaluator:
         )
 
     def description(self) -> dict[str, Any]:
-        used = dict.fromkeys(record for one in self.metrics for record in one.weights)
+        used = dict.fromkeys(record.licence for one in self.metrics for record in one.weights)
         return {
             "sifid": self.sifid.names[192],
             "likeness": self.likeness.name,
             "protocols": {key: text for one in self.metrics for key, text in one.protocols.items()},
-            "licences": [asdict(record.licence) for record in used],
+            "licences": [*map(asdict, used)],
         }
 
 

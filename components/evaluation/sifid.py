@@ -24,7 +24,7 @@ class SifidMetric(Metric[Textures]):
 
     @staticmethod
     def choose_weights(settings: EvaluateSettings) -> list[Weights]:
-        return [fetch.first_available([records.INCEPTION])[0]]
+        return [fetch.first_available([records.INCEPTION_STEM])[0]]
 
     @property
     def protocols(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from timm.models.inception_v3 import InceptionV3
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from polystyle.model.io.tensor_files import group
 from polystyle.model.metrics.distances import Gaussian
 
 
@@ -25,7 +26,10 @@ class Sifid(nn.Module):
 
     def __init__(self, imagenet_weights: Path) -> None:
         super().__init__()
-        net = _load(load_file(imagenet_weights))
+        net, stored = InceptionV3(num_classes=0).eval(), load_file(imagenet_weights)
+        for name, layer in net.named_children():
+            if name.startswith("Conv2d_"):  # the file may hold no others
+                layer.load_state_dict(group(stored, name))
         self.to_64 = nn.Sequential(net.Conv2d_1a_3x3, net.Conv2d_2a_3x3, net.Conv2d_2b_3x3)
         self.to_192 = nn.Sequential(net.Pool1, net.Conv2d_3b_1x1, net.Conv2d_4a_3x3)
 

@@ -41,7 +41,7 @@ class Vgg(nn.Module):
 
     @classmethod
     def read(cls, path: Path) -> "Vgg":
-        """Reads only the few layers needed, 4 MB of a 550 MB file."""
+        """Reads only the few layers needed."""
         vgg = cls()
         with safe_open(path, "pt") as file:
             vgg.load_state_dict({key: file.get_tensor(key) for key in vgg.state_dict()})

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from logging import getLogger
 from pathlib import Path
@@ -11,6 +12,7 @@ from safetensors import safe_open
 
 from polystyle.model.errors import PolystyleError, WeightsUnavailable
 from polystyle.model.io.checksums import sha256
+from polystyle.model.weights import excerpts
 from polystyle.model.weights.records import Weights
 
 log = getLogger(__name__)
@@ -45,7 +47,13 @@ def find(record: Weights) -> Path | None:
     return downloaded if downloaded and not _fault(record, downloaded) else None
 
 
+def _excerpt_file(record: Weights) -> Path:
+    return home() / "weights" / f"excerpt-{record.local_name}"
+
+
 def _downloaded(record: Weights) -> Path | None:
+    if record.excerpt and _excerpt_file(record).exists():
+        return _excerpt_file(record)
     place: object = home() / "weights" / record.local_name
     if record.on_hub:
         from huggingface_hub import try_to_load_from_cache
@@ -92,8 +100,11 @@ def _download(record: Weights) -> Path:
 
     if constants.HF_HUB_OFFLINE:
         raise ConnectionError("HF_HUB_OFFLINE is set")
-    if record.size and record.size > 10**7:
-        log.info("Downloading %s (%d MB), once.", record.name, record.size // 10**6)
+    if (size := record.download_size or 0) > 10**7:
+        log.info("Downloading %s (%d MB), once.", record.name, size // 10**6)
+    if record.excerpt:
+        with suppress(excerpts.NoRanges):
+            return excerpts.download(record, _excerpt_file(record))
     if record.on_hub:
         return Path(hf_hub_download(record.source, record.file, revision=record.revision))
     from torch.hub import download_url_to_file
@@ -115,12 +126,14 @@ def expected_sha256(record: Weights) -> str | None:
 def _fault(record: Weights, path: Path) -> str | None:
     """What is wrong with the file, if anything."""
     pin, expected = _pin(record), expected_sha256(record)
-    if sha256(path) == expected:
+    if sha256(path) in (expected, record.excerpt and record.excerpt.sha256):
         return None
     with path.open("rb") as file:
         if file.read(256).lstrip().lower().startswith((b"<!doctype", b"<html")):
             return "it is a web page, perhaps a proxy's or a sign-in page"
-    if record.size and (size := path.stat().st_size) < record.size:
+    if record.excerpt and path.stat().st_size == record.excerpt.size:
+        expected = record.excerpt.sha256
+    elif record.size and (size := path.stat().st_size) < record.size:
         return f"it is cut off at {size:,} of {record.size:,} bytes"
     if expected:
         return f"its sha256 is {sha256(path)}, not {expected}" + (

@@ -1,6 +1,6 @@
 """One record for each file of weights that someone else trained, and the priors made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 
@@ -9,6 +9,15 @@ class Licence:
     subject: str
     terms: str
     commercial: bool  # whether the stated terms allow commercial use
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The layers that we use of a large file. Either they or the whole file will do."""
+
+    layers: tuple[str, ...]  # how their keys start
+    size: int
+    sha256: str  # of the file that `excerpts.download` makes of them
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,11 @@ class Weights:
     terms: str
     commercial: bool
     revision: str | None = None  # the hub's commit, so that a later upload changes nothing
+    excerpt: Excerpt | None = None
+
+    @property
+    def download_size(self) -> int | None:
+        return self.excerpt.size if self.excerpt else self.size
 
     @property
     def on_hub(self) -> bool:
@@ -92,6 +106,10 @@ VGG16 = Weights(
     "vgg16", "timm/vgg16.tv_in1k", "model.safetensors", 553_432_986,
     "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8", _TORCHVISION, commercial=True,
     revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+    excerpt=Excerpt(
+        tuple(f"features.{n}." for n in range(22)), 30_542_976,
+        "bda8dcc0b6f2dc3db1bc5c0586ba01c4b508b7692cbe3035761e799fa3f6c35d",
+    ),
 )  # fmt: skip
 VGG19 = Weights(
     "vgg19", "timm/vgg19.tv_in1k", "model.safetensors", None, None, _TORCHVISION, commercial=True,
@@ -101,6 +119,13 @@ INCEPTION = Weights(
     "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb", _TORCHVISION, commercial=True,
     revision="393d84cc85c467d8fbc0dc81a65c04e87a32572c",
 )  # fmt: skip
+# All that SIFID reads.
+INCEPTION_STEM = replace(
+    INCEPTION,
+    excerpt=Excerpt(
+        ("Conv2d_",), 696_856, "d11e018fa51eeecdfef70cfd944d9e004bfb3bd688d7e2f9e98f6b85658cc34b"
+    ),
+)
 FID_INCEPTION = Weights(
     "fid-inception", "https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights",
     "pt_inception-2015-12-05-6726825d.pth", 95_628_359,

@@ -21,6 +21,10 @@ def list_weights() -> None:
         size = f", {record.size / 1e6:.1f} MB" if record.size else ""
         typer.echo(f"{record.name}: {record.file} from {record.source}{size}")
         typer.echo(f"  sha256 {fetch.expected_sha256(record) or 'is kept at the first download'}")
+        if part := record.excerpt:
+            typer.echo(
+                f"  Only {part.size / 1e6:.1f} MB of it are downloaded, with sha256 {part.sha256}"
+            )
         typer.echo(f"  {record.terms}{' (non-commercial)' * (not record.commercial)}")
 
 

@@ -60,10 +60,10 @@ def disk(_: Settings) -> Iterator[Diagnosis]:
 def weights(settings: Settings) -> Iterator[Diagnosis]:
     from huggingface_hub.constants import HF_HUB_OFFLINE
 
-    for record in for_a_run(settings.prior):
+    for record in for_a_run(settings.prior, with_fid=False):
         if record is records.YUNET and settings.align.finder == "builtin":
             continue
-        size = f" ({record.size / 1e6:.3g} MB)" if record.size else ""
+        size = f" ({record.download_size / 1e6:.3g} MB)" if record.download_size else ""
         remedy = (
             f"`polystyle weights fetch {record.name} --out DIR`, and set POLYSTYLE_WEIGHTS to DIR."
         )

@@ -12,9 +12,9 @@ from polystyle.model.weights import fetch, records
 log = getLogger(__name__)
 
 
-def for_a_run(prior: str) -> list[records.Weights]:
+def for_a_run(prior: str, with_fid: bool = True) -> list[records.Weights]:
     loss_network = records.VGG16 if priors.describe(prior).has_detail else records.VGG19
-    scorers = (records.INCEPTION, records.DINOV2)
+    scorers = (records.INCEPTION if with_fid else records.INCEPTION_STEM, records.DINOV2)
     own = records.PUBLISHED[prior].files if prior in records.PUBLISHED else ()
     return [*own, loss_network, *scorers, records.YUNET]
 

@@ -3,6 +3,7 @@
 import hashlib
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,7 +16,7 @@ from polystyle.model.errors import PolystyleError, WeightsUnavailable
 from polystyle.model.io import tensor_files
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.generator import Generator, GeneratorSpec
-from polystyle.model.weights import fetch, published, records
+from polystyle.model.weights import excerpts, fetch, published, records
 
 from commands import call
 
@@ -33,8 +34,15 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.do_HEAD()
-        self.wfile.write(self.server.content)
+        if self.server.ranges and (span := self.headers["Range"]):
+            first, last = map(int, span.removeprefix("bytes=").split("-"))
+            self.send_response(206)
+            self.end_headers()
+            self.server.sent += self.wfile.write(self.server.content[first : last + 1])
+        else:
+            self.do_HEAD()
+            with suppress(ConnectionError):
+                self.wfile.write(self.server.content)
 
     def log_message(self, *arguments):
         pass
@@ -44,6 +52,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.content, server.promised, server.asked = GOOD, None, []
+    server.ranges, server.sent = True, 0
     server.address = f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     template = server.address + "/{repo_id}/resolve/{revision}/{filename}"
@@ -173,3 +182,28 @@ def test_looking_for_a_file_deletes_nothing(hub, record):
     (file := fetch.fetch(record)).write_bytes(PAGE)
     assert (fetch.find(record), file.read_bytes()) == (None, PAGE)
     assert fetch.fetch(record).read_bytes() == GOOD
+
+
+def test_only_an_excerpt_is_downloaded_and_checked_unless_the_server_has_no_ranges(hub, tmp_path):
+    layers = {"a.weight": torch.arange(9.0), "b.weight": torch.ones(9000), "c.bias": torch.ones(2)}
+    hub.content = whole = tensor_files.serialize(layers)
+    sha256 = lambda content: hashlib.sha256(content).hexdigest()  # noqa: E731
+    record = records.Weights(
+        "thing", "a/thing", "thing.safetensors", len(whole), sha256(whole), "", True
+    )
+    record = replace(record, excerpt=records.Excerpt(("a.", "c."), 0, ""))
+    part = excerpts.download(record, tmp_path / "part").read_bytes()
+    record = replace(record, excerpt=records.Excerpt(("a.", "c."), len(part), sha256(part)))
+    assert hub.sent < len(whole) / 10
+
+    hub.content = tensor_files.serialize(layers | {"c.bias": torch.zeros(2)})
+    with pytest.raises(WeightsUnavailable, match=f"not {sha256(part)}"):
+        fetch.fetch(record)
+    hub.content = whole
+    del layers["b.weight"]
+    torch.testing.assert_close(tensor_files.load(file := fetch.fetch(record)), layers)
+    assert fetch.find(record) == file
+
+    file.unlink()
+    hub.ranges = False
+    assert fetch.fetch(record).read_bytes() == whole
