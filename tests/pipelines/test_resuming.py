@@ -6,6 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import pytest
 from mlflow import MlflowClient
 
 from polystyle.components.config.plans import Request
@@ -13,7 +14,7 @@ from polystyle.components.registry import bundle, entry, lookup, tracking
 from polystyle.components.steps import evaluate
 from polystyle.model.training import checkpoints
 from polystyle.pipelines.local import run_steps
-from polystyle.pipelines.workspace import run_into
+from polystyle.pipelines.workspace import Workspace, run_into
 
 from commands import BRIEF, FACES, as_flags, call, copy_styles, drawn_by, weights
 
@@ -88,6 +89,18 @@ def test_a_resumed_run_notices_a_changed_picture(cli, demo, tmp_path, monkeypatc
     (kept,) = (tmp_path / "out").glob("unfinished-*")
     assert (status, "done before" in said, "Resuming" in said) == (1, False, False)
     assert weights(kept) != before == weights(tmp_path / "out")
+
+
+@pytest.mark.parametrize("change", ["a setting", "the pool"])
+def test_a_second_try_trains_again_after_a_change(tmp_path, change):
+    def trained(pool, **values):
+        pictures = {"styles": [str(styles)], "inputs": [str(FACES[0])], "pool": [str(pool)]}
+        run_steps(Request(pictures, values=SETTINGS | values), work, last="finetune")
+        return (work.results / "model" / "styles.safetensors").read_bytes()
+
+    styles, work = copy_styles(tmp_path / "styles", "ink"), Workspace(tmp_path / "work")
+    first = trained(FACES[1])
+    assert first != (trained(FACES[2]) if change == "the pool" else trained(FACES[1], seed=1))
 
 
 def test_a_call_that_mlflows_client_repeats_leaves_one_version(tmp_path, monkeypatch):

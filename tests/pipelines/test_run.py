@@ -146,6 +146,13 @@ def test_mlflow_has_the_run_and_its_candidate(result):
     }
 
 
+def test_the_review_counts_the_terms_of_the_network_that_framed_the_faces(result):
+    evidence = json.loads(
+        (result.folder / "steps/review/against-none/comparison.json").read_bytes()
+    )
+    assert {one["subject"]: one["commercial"] for one in evidence["licences"]}["refiner"] is False
+
+
 def test_the_model_card_says_that_the_model_holds_the_artwork(result):
     client = MlflowClient(result.store, result.store)
     version = client.get_model_version("polystyle", result.address.rpartition("/")[2])

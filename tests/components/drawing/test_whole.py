@@ -149,8 +149,10 @@ def test_a_video_keeps_its_sound_and_hardly_flickers(stylize, model, photo, tmp_
     assert gap(*(one[3][0].crop((110, 110, 150, 150)) for one in (before, after))) > 10
     figures = flicker_figures(model, "oil", source, drawn)
     assert figures["the drawn video"] < 0.5 * figures["frames drawn one by one"]
-    assert videos.is_ours(drawn)
-    assert not videos.is_ours(source)
+
+    drawn.write_bytes(own := source.read_bytes())
+    status, said = stylize(source, "--whole", "--size", 128)
+    assert (status, "oil.mp4" in said, drawn.read_bytes() == own) == (1, True, True)
 
 
 def test_a_phones_video_is_turned_upright_and_loses_its_place(model, tmp_path):

@@ -21,3 +21,9 @@ def test_tokens_and_keys_are_dropped_and_other_text_is_kept(monkeypatch):
     kept = "models:/polystyle@champion s3://art/me@home.jpg git@a.example:team/styles.git"
     kept += " ssh://git@a.example:22/styles.git"
     assert without_credentials(kept) == kept
+
+
+def test_a_commands_message_shows_no_key(cli, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "abcdefgh12")
+    status, said = cli("styles", "list", "--model", "pasted-abcdefgh12")
+    assert (status, "pasted-***" in said, "abcdefgh12" in said) == (2, True, False)
