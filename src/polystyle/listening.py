@@ -1,5 +1,6 @@
 """What the studio and the service share: a socket, and keeping other sites' pages away from it."""
 
+import asyncio
 import socket
 from logging import getLogger
 
@@ -8,12 +9,35 @@ from starlette.applications import Starlette
 from starlette.datastructures import URL, Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from polystyle.model.errors import UsageError
 
 log = getLogger(__name__)
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-GRACE_SECONDS = 20
+GRACE_SECONDS, HEADER_SECONDS = 20, 10
+
+
+class _Protocol(H11Protocol):
+    """uvicorn would wait for ever for a request's headers, so idle callers could use up its sockets."""
+
+    timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch()
+
+    def handle_events(self) -> None:
+        super().handle_events()
+        self._watch()
+
+    def _watch(self) -> None:
+        if self.cycle and not self.cycle.response_complete:
+            if self.timer:
+                self.timer.cancel()
+            self.timer = None
+        elif not self.timer:
+            self.timer = self.loop.call_later(HEADER_SECONDS, self.transport.close)
 
 
 def claim(host: str, port: int) -> socket.socket:
@@ -33,7 +57,7 @@ def run(app: ASGIApp, on: socket.socket, name: str, grace: int = GRACE_SECONDS) 
         "%s is at http://%s:%d. Ctrl-C stops it.", name, f"[{host}]" if ":" in host else host, port
     )
     config = uvicorn.Config(
-        app, log_level="error", access_log=False, timeout_graceful_shutdown=grace
+        app, http=_Protocol, log_level="error", access_log=False, timeout_graceful_shutdown=grace
     )
     uvicorn.Server(config).run([on])
 

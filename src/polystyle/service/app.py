@@ -27,7 +27,7 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"description": "The largest face, drawn", "content": {"image/png": _PICTURE}},
     404: {"description": "There is no such style"},
     413: {"description": "Too many bytes or pixels"},
-    422: {"description": "No picture, or no face"},
+    422: {"description": "No picture, no face, or an unknown or repeated parameter"},
     503: {"description": "Busy: try again after Retry-After seconds"},
 }
 
@@ -66,6 +66,7 @@ def build(watcher: AliasWatcher, limits: Limits, token: str = "") -> FastAPI:
         """Draws the photo that is the request's body."""
         started, status = time.monotonic(), 500
         try:
+            _refuse_other_parameters(request, ("style", "aligned"))
             answer, status = await queue.draw(request, watcher.engine, style, aligned), 200
             meters.seconds.observe(time.monotonic() - started)
             return answer
@@ -91,6 +92,16 @@ def build(watcher: AliasWatcher, limits: Limits, token: str = "") -> FastAPI:
         return Response(generate_latest(meters.registry), media_type=CONTENT_TYPE_LATEST)
 
     return app
+
+
+def _refuse_other_parameters(request: Request, known: tuple[str, ...]) -> None:
+    for name in request.query_params:
+        if name not in known:
+            raise HTTPException(
+                422, f"There is no parameter '{name[:100]}'. Give {' or '.join(known)}."
+            )
+        if len(request.query_params.getlist(name)) > 1:
+            raise HTTPException(422, f"The parameter '{name}' is given twice.")
 
 
 def serve(

@@ -95,6 +95,8 @@ def test_each_bad_request_is_told_its_cause(service):
         (service.post(bytes(1_000_001)), 413, "1 MB"),
         (service.post(iter([bytes(600_000)] * 2)), 413, "1 MB"),
         (service.post(style="watercolour"), 404, "watercolour"),
+        (service.post(size=1024), 422, "no parameter 'size'"),
+        (service.post(style=["oil", "oil"]), 422, "given twice"),
         (service.post(style=None), 404, "Name a style"),
         (service.post(headers={"Content-Type": "multipart/form-data"}), 415, "--data-binary"),
         (service.post(headers={"Origin": "http://elsewhere.example"}), 403, "this machine"),
@@ -161,7 +163,13 @@ def test_a_version_that_will_not_load_leaves_the_last_in_service(service, tmp_pa
 def test_a_token_guards_all_but_health(result, tmp_path):
     address, server = start(tmp_path, "--model", result.folder / "model", POLYSTYLE_TOKEN=TOKEN)
     with server:
-        for given, status in (("", 401), ("wrong é", 401), (TOKEN, 200)):
+        for given, status in (
+            ("", 401),
+            ("wrong é", 401),
+            (TOKEN[:-1], 401),
+            (f"{TOKEN}s", 401),
+            (TOKEN, 200),
+        ):
             headers = {"Authorization": f"Bearer {given}".strip()}
             drawn = requests.post(
                 f"{address}/stylize?style=oil&aligned=true", FACE, headers=headers
