@@ -4,9 +4,11 @@ IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 BUILDAH ?= buildah
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# One runs in an environment of its own, and two are all arithmetic that the stubs of OpenCV and Pillow refuse.
+UNTYPED_SCRIPTS := $(addprefix scripts/,label_faces.py draw_demo_pictures.py draw_landscapes.py)
 TOOLS := .tools/installed
 
-.PHONY: browser demo test test-stack test-image image lint format generated
+.PHONY: browser demo test test-stack test-image image serve-image lint format generated
 
 demo: $(INSTALLED)
 	$(BIN)/polystyle demo --out out/demo
@@ -20,6 +22,9 @@ test-stack: $(TOOLS) browser
 image:
 	$(BUILDAH) bud --layers $(BUILD_FLAGS) --file infra/Containerfile --tag $(IMAGE) .
 
+serve-image:
+	$(BUILDAH) bud --layers $(BUILD_FLAGS) --file infra/serve.Containerfile --tag $(subst polystyle:,polystyle-serve:,$(IMAGE)) .
+
 test-image: image
 	BUILDAH='$(BUILDAH)' scripts/run_in_image.sh $(IMAGE)
 
@@ -27,7 +32,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks/*.py $(filter-out scripts/label_faces.py,$(wildcard scripts/*.py))
+	$(BIN)/mypy benchmarks/*.py $(filter-out $(UNTYPED_SCRIPTS),$(wildcard scripts/*.py))
 	PYTHONPATH=src $(BIN)/lint-imports --no-cache
 
 generated: $(INSTALLED)

@@ -45,7 +45,7 @@ stages:
   export:
     cmd: polystyle pipeline step export
     deps: [out/dvc/code/export.txt, out/dvc/steps/align/inputs, out/dvc/model]
-    params: [export]
+    params: [align, export]
     outs: [out/dvc/onnx]
   review:
     cmd: polystyle pipeline step review

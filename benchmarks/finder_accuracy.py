@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from polystyle.components.media.framing import open_finder
-from polystyle.components.media.pictures import list_sources, read_picture
-from polystyle.model.faces.finder import FaceFinder
-from polystyle.model.faces.frame import Frame
+from polystyle.components.media.finders import open_finder
+from polystyle.runtime.faces.finder import FaceFinder
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media.pictures import list_sources, read_picture
 
 EYES_AND_MOUTH = np.array([-0.25 - 0.055j, 0.25 - 0.055j, 0.47j])  # in half frames
 

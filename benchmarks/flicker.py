@@ -18,9 +18,9 @@ import numpy as np
 from PIL import Image
 
 import polystyle
-from polystyle.components.media.framing import open_finder
-from polystyle.components.media.pictures import read_picture
-from polystyle.components.media.videos import Video
+from polystyle.components.media.finders import open_finder
+from polystyle.runtime.media.pictures import read_picture
+from polystyle.runtime.media.videos import Video
 
 RATE, DRIFT, NOISE = 24, 2, 3  # frames a second; pixels a frame; levels of 255
 

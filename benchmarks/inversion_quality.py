@@ -11,9 +11,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from polystyle.components.media.pictures import list_sources, read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.model.ops.pixels import from_pillow, to_pillow, to_signed
 from polystyle.model.prior import Prior, load
+from polystyle.runtime.media.pictures import list_sources
 
 
 def psnr(drawn: Tensor, wanted: Tensor) -> float:

@@ -17,11 +17,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import polystyle
-from polystyle.components.media import face_sets, pictures
+from polystyle.components.media import face_sets
 from polystyle.components.training import loss_networks
 from polystyle.model.metrics.skin import skin_lightness
 from polystyle.model.ops.pixels import batch_of, from_pillow
 from polystyle.model.weights import records
+from polystyle.runtime.media import pictures
 
 SIDE, FACE_BOX = 512, (125, 175, 387, 437)  # where dlib looks for an aligned face's landmarks
 

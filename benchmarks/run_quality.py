@@ -13,7 +13,7 @@ from polystyle.components.config.settings import EvaluateSettings
 from polystyle.components.evaluation.evaluator import Evaluator
 from polystyle.components.evaluation.metric import StyleTargets
 from polystyle.components.media import face_sets
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import gates
 from polystyle.components.registry.comparison import Comparison
 from polystyle.model.ops.colour import recoloured

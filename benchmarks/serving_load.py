@@ -1,7 +1,8 @@
 """`polystyle serve` under load, with bad uploads mixed in and a promotion midway.
 
-python benchmarks/serving_load.py FACE VERSION [SECONDS], in a project that has a champion. FACE is an
-aligned face, and VERSION is made the champion for the second half. Linux only.
+python benchmarks/serving_load.py PHOTOS VERSION [SECONDS], in a project that has a champion. PHOTOS is a
+folder of photos with faces, and VERSION is made the champion for the second half. With an MLflow server
+in MLFLOW_TRACKING_URI it runs the serving image's command, and otherwise `polystyle serve`. Linux only.
 """
 
 import os
@@ -11,46 +12,46 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 import requests
-from PIL import Image
 
 from polystyle.components.config.settings import Settings
 from polystyle.components.registry import lookup
-from polystyle.service.following import AliasWatcher
+from polystyle.runtime import cli
+from polystyle.runtime.media.pictures import files_in
 
-CLIENTS, BAD_EVERY, BARE_SECONDS = 16, 10, 10
+CLIENTS, BAD_EVERY = 16, 10
+SIZES, FORMATS = (512, 256, 512, 1024, 512, 512, 2048), ("png", "jpg", "webp")
 NAME, WORKERS = Settings().registration.name, len(os.sched_getaffinity(0))
 
 
-def bare_rate(face: Path) -> float:
-    """Drawings a second of the ONNX graph alone, on as many threads as the service has."""
-    engine = AliasWatcher(f"models:/{NAME}@champion", Settings()).engine
-    feed, started = engine.feed(Image.open(face).convert("RGB"), 0), time.monotonic()
-
-    def work(_: int) -> int:
-        return next(n for n in count(1) if engine.graph(feed).size and time.monotonic() > end)
-
-    end = started + BARE_SECONDS
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return sum(pool.map(work, range(WORKERS))) / (time.monotonic() - started)
-
-
-def client(address: str, face: bytes, style: str, end: float) -> Counter[tuple[str, int, str]]:
-    seen, query = Counter[tuple[str, int, str]](), {"style": style, "aligned": "true"}
+def client(
+    address: str, photos: list[bytes], styles: list[str], end: float, first: int
+) -> Counter[tuple[str, int, str]]:
+    seen = Counter[tuple[str, int, str]]()
     with requests.Session() as session:
-        for number in count(1):
-            if time.monotonic() > end:
-                break
-            bad = number % BAD_EVERY == 0
-            body = (face[: len(face) // 2], b"no picture")[number // BAD_EVERY % 2] if bad else face
+        for number in takewhile(lambda _: time.monotonic() < end, count(first)):
+            bad, photo = number % BAD_EVERY == 0, photos[number % len(photos)]
+            body = (
+                (photo[: len(photo) // 2], b"no picture")[number // BAD_EVERY % 2] if bad else photo
+            )
+            choices: dict[str, Sequence[str | int]] = {
+                "style": styles,
+                "size": SIZES,
+                "format": FORMATS,
+            }
+            query = {name: some[number % len(some)] for name, some in choices.items()}
             answer = session.post(f"{address}/stylize", body, params=query, timeout=60)
-            version = answer.headers.get("X-Model-Version", "")
-            seen["bad" if bad else "good", answer.status_code, version] += 1
+            seen[
+                "bad" if bad else "good",
+                answer.status_code,
+                answer.headers.get("X-Model-Version", ""),
+            ] += 1
     return seen
 
 
@@ -67,18 +68,27 @@ def styles_once_up(address: str, server: subprocess.Popen[bytes]) -> list[str]:
     raise SystemExit("The service did not start.")
 
 
-def main(face: Path, version: str, seconds: float) -> None:
+def main(folder: Path, version: str, seconds: float) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"http://127.0.0.1:{(port := probe.getsockname()[1])}"
-    rates, memory = [bare_rate(face)], []
-    call = [sys.executable, "-m", "polystyle", "serve", f"--port={port}", f"--workers={WORKERS}"]
-    with lookup.existing_store() as store, subprocess.Popen(call) as server:
+    photos, memory = [file.read_bytes() for file in files_in(folder)], []
+    alone = os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http")
+    call = [
+        sys.executable,
+        "-m",
+        Path(cli.__file__).parent.name if alone else "polystyle",
+        "serve",
+        f"--port={port}",
+    ]
+    call += [f"--workers={WORKERS}", f"--model=models:/{NAME}@champion"]
+    beside = Path(cli.__file__).resolve().parents[1] if alone else None
+    with lookup.existing_store() as store, subprocess.Popen(call, cwd=beside) as server:
         champion = lookup.find(store, lookup.CHAMPION, NAME).version
         try:
-            style, started = styles_once_up(address, server)[0], time.monotonic()
+            styles, started = styles_once_up(address, server), time.monotonic()
             with ThreadPoolExecutor(CLIENTS) as pool:
-                work = (client, address, face.read_bytes(), style, started + seconds)
-                clients = [pool.submit(*work) for _ in range(CLIENTS)]
+                work = (client, address, photos, styles, started + seconds)
+                clients = [pool.submit(*work, 101 * number) for number in range(CLIENTS)]
                 for tenth in range(1, 11):
                     time.sleep(max(0, started + seconds * tenth / 10 - time.monotonic()))
                     memory.append(megabytes(address))
@@ -88,14 +98,15 @@ def main(face: Path, version: str, seconds: float) -> None:
                 sum((one.result() for one in clients), Counter()),
                 time.monotonic() - started,
             )
+            peak = Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
         finally:
             server.terminate()
             store.set_registered_model_alias(NAME, lookup.CHAMPION, champion)
-    rates.append(bare_rate(face))
+
     rate = sum(number for (_, status, _), number in seen.items() if status == 200) / taken
     print("Requests by kind, status and version:", dict(sorted(seen.items())))
-    print(f"{rate:.1f} a second. The graph alone, before and after: {rates[0]:.1f}, {rates[1]:.1f}")
-    print(f"Share: {2 * rate / sum(rates):.0%}. Megabytes at each tenth of the time: {memory}")
+    print(f"{rate:.1f} a second. Megabytes at each tenth of the time: {memory}")
+    print(f"At the peak: {int(peak) * 1024 / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

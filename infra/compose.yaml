@@ -82,9 +82,9 @@ services:
 
   # `--profile serve` adds it, once there is a champion.
   serve:
-    <<: *polystyle
+    image: polystyle-serve:0.6.0
+    build: {context: .., dockerfile: infra/serve.Containerfile}
     profiles: [serve]
-    command: [polystyle, serve, --host=0.0.0.0, --port=8000]
     environment:
       MLFLOW_TRACKING_URI: http://mlflow:5000
       POLYSTYLE_TOKEN: ${POLYSTYLE_TOKEN:-}

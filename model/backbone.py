@@ -8,7 +8,6 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from polystyle.model.errors import UsageError
 from polystyle.model.faces.face_network import FaceNetwork
 from polystyle.model.faces.matting import MattingNetwork
 from polystyle.model.faces.parsing import Parsed, parse
@@ -23,6 +22,7 @@ from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.ops.pixels import mirror_out, resize
 from polystyle.model.styles.code_styles import draw_codes
 from polystyle.model.weights import shared_encoders
+from polystyle.runtime.errors import UsageError
 
 Encoder = CompactEncoder | E4E | ReStyle
 _FILES = {"matting": "figure.safetensors"}  # where a network's file has another name

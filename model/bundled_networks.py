@@ -34,10 +34,13 @@ def suits(card: PriorCard) -> bool:
     return card.faces and not all(licence.commercial for licence in card.licences)
 
 
+def licences() -> list[Licence]:
+    return [Licence(**one) for one in read_json(FOLDER / "face.json")["licences"]]
+
+
 def added_to(backbone: Backbone, card: PriorCard, marks_person: bool) -> tuple[Backbone, PriorCard]:
-    terms = [Licence(**one) for one in read_json(FOLDER / "face.json")["licences"]]
     backbone = backbone.with_face(face_network().to(backbone.generator.device), marks_person)
-    return backbone, replace(card, licences=tuple(dict.fromkeys([*card.licences, *terms])))
+    return backbone, replace(card, licences=tuple(dict.fromkeys([*card.licences, *licences()])))
 
 
 def with_face_network(prior: Prior) -> Prior:

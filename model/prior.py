@@ -9,13 +9,13 @@ from torch import Tensor
 
 from polystyle.model import prior as priors
 from polystyle.model.backbone import Architecture, Backbone
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.io import checksums, manifests, tensor_files
-from polystyle.model.io.files import copy_whole
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.weights import fetch, published, shared_encoders
 from polystyle.model.weights.records import PUBLISHED, Licence
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media.files import copy_whole
 
 BUNDLED = Path(__file__).parent / "bundled"
 NAMES = ("mini", *PUBLISHED)

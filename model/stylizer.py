@@ -1,6 +1,5 @@
 """A trained multi-style model, and its folder."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from polystyle.model.backbone import Architecture, Backbone
-from polystyle.model.errors import UsageError
-from polystyle.model.faces.parsing import parse
+from polystyle.model.faces.parsing import Parsed, parse
 from polystyle.model.io import manifests, tensor_files
 from polystyle.model.networks.detail_encoder import ROW_32, margin_at
 from polystyle.model.networks.extrinsic import Steering
@@ -28,6 +26,8 @@ from polystyle.model.styles.detail_styles import (
     MLP_IN,
     draw_styled,
 )
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.request import RANGES
 
 REFERENCES = "references.safetensors"
 
@@ -38,13 +38,6 @@ class Mixture(NamedTuple):
     weights: Tensor  # [1, P]
     references: Shares = ()  # none if it is drawn without strokes
 
-    def towards(self, other: "Mixture", share: float) -> "Mixture":
-        shares = defaultdict[Reference, float](float)
-        for mixture, part in ((self, 1 - share), (other, share)):
-            for one, own in mixture.references if part else ():
-                shares[one] += part * own
-        return Mixture(self.weights.lerp(other.weights, share), tuple(shares.items()))
-
 
 class Encoded(NamedTuple):
     """All of a face's drawing that is the same in every style."""
@@ -53,6 +46,7 @@ class Encoded(NamedTuple):
     detail: dict[int, Tensor]
     start: Canvas | None
     content: ContentMaps | None
+    parsed: Parsed | None = None
 
 
 class Stylizer(nn.Module):
@@ -120,14 +114,16 @@ class Stylizer(nn.Module):
         else:
             w_plus, detail = backbone.encoder(pictures), {}
         content = content_of(pictures, parsed) if parsed else None
-        return Encoded(w_plus, detail, self.coarse_features(w_plus) if start else None, content)
+        return Encoded(
+            w_plus, detail, self.coarse_features(w_plus) if start else None, content, parsed
+        )
 
     def picture(self, face: Encoded, style: Mixture) -> Tensor:
         """One face's finished drawing [1, 3, size, size] in -1..1, with every control at its default."""
         draft = self.draw(face.w_plus, face.detail, style.weights, face.start)
         if not (face.content and style.references):
             return draft
-        usual = controls.Controls().tensors(draft.device, strokes=True)
+        usual = controls.usual(draft.device, strokes=True)
         return painting.paint(
             source_for(style.references, draft.device), face.content, draft, usual
         ).picture
@@ -191,7 +187,7 @@ class Stylizer(nn.Module):
     def control_names(self, strokes: bool) -> list[str]:
         """The controls that this model can follow, with or without its strokes."""
         lacks = {"likeness": not self.uses_detail, "shape": "shape" not in self.shapes}
-        return [name for name in controls.RANGES if strokes or not lacks.get(name)]
+        return [name for name in RANGES if strokes or not lacks.get(name)]
 
     def apply_controls(
         self, drawn: Tensor, photo: Tensor, style_weights: Tensor, given: Mapping[str, Tensor]

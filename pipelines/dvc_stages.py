@@ -14,13 +14,13 @@ from polystyle.components.config.resolving import read_file
 from polystyle.components.config.settings import Settings, section_of
 from polystyle.components.storage.sources import DEMO, PROJECT, PROJECTS
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.model.io import checksums
-from polystyle.model.io.files import write_whole
 from polystyle.pipelines import execution
 from polystyle.pipelines.planning import make_plan
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step, by_name
 from polystyle.pipelines.workspace import checkpoints_for
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media.files import write_whole
 
 log = getLogger(__name__)
 

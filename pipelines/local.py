@@ -7,11 +7,11 @@ from pathlib import Path
 
 from polystyle.components.config.plans import PARAMS, Plan, Request
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_whole, write_whole
 from polystyle.model.io.manifests import write_json
 from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step
 from polystyle.pipelines.workspace import Workspace
+from polystyle.runtime.media.files import copy_whole, write_whole
 
 log = getLogger(__name__)
 

@@ -9,10 +9,10 @@ from polystyle.components.config.resolving import resolve, warn_of_unused
 from polystyle.components.storage import revisions, s3
 from polystyle.components.storage.sources import PROJECT, Sources
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.pipelines import scheduled
 from polystyle.pipelines.execution import settings_of
 from polystyle.pipelines.steps import PIPELINES, code_of
+from polystyle.runtime.errors import UsageError
 
 
 def make_plan(request: Request, attempt: str, folder: Path, sources: Path) -> Plan | None:

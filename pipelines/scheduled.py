@@ -16,10 +16,10 @@ from polystyle.components.storage import revisions, working_copies
 from polystyle.components.storage.sources import PROJECTS, Sources
 from polystyle.components.system.credentials import without_credentials
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_into_place
 from polystyle.pipelines.steps import code_of
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media.files import copy_into_place
 
 log = getLogger(__name__)
 

@@ -143,7 +143,7 @@ STEPS = (
         ("checked", "references", "faces", "targets", "inverted", "model", "trained", "scored"),
         ("metrics", "sheet", "report_page", "tables"),
     ),
-    Step("export", ("faces", "model"), ("onnx",), ("export",), ready="check_room"),
+    Step("export", ("faces", "model"), ("onnx",), ("export", "align"), ready="check_room"),
     Step(
         "review",
         ("checked", "references", "faces", "model", "scored", "onnx"),

@@ -10,10 +10,10 @@ from uuid import uuid4
 from polystyle.components.config.plans import Request
 from polystyle.components.storage import s3, s3_outputs
 from polystyle.components.storage.outputs import OutputFolder, output_folder
-from polystyle.model.errors import LossNotFinite, UsageError
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_into_place, write_whole
 from polystyle.pipelines.steps import ARTIFACTS
+from polystyle.runtime.errors import LossNotFinite, UsageError
+from polystyle.runtime.media.files import copy_into_place, write_whole
 
 log = getLogger(__name__)
 OUTGOING = Path(".polystyle") / "outgoing"  # results are made here when they are bound for S3

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.model import bundled_networks, prior
 from polystyle.model.faces import parsing
 from polystyle.model.ops.pixels import batch_of, to_pillow

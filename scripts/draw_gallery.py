@@ -10,8 +10,9 @@ from typing import Any
 from PIL import Image
 
 import polystyle
-from polystyle.components.media import pictures, sheets
+from polystyle.components.media import sheets
 from polystyle.components.storage.sources import DEMO
+from polystyle.runtime.media import pictures
 
 CELL, ACROSS = 384, 4
 CONTROLS: dict[str, dict[str, Any]] = {

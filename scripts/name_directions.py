@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 import torch
 
-from polystyle.components.media import pictures
+from polystyle.components.media.stacks import read_stack
 from polystyle.model import prior
 from polystyle.model.latent import directions
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW
 from polystyle.model.ops.pixels import resize, to_signed
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.media import pictures
 
 SHARE = 0.15  # of the faces, at each end
 LENGTHS = {
@@ -31,7 +32,7 @@ def main(faces: Path, base: str, out: Path) -> None:
     finder = cv2.FaceDetectorYN.create(str(fetch.fetch(records.YUNET)), "", (256, 256), 0.6)
     codes, measures = [], []
     for file in pictures.files_in(faces):
-        face = resize(to_signed(pictures.read_stack([file])), named.card.size)
+        face = resize(to_signed(read_stack([file])), named.card.size)
         for view in (
             face,
             face.flip(3),

@@ -14,7 +14,7 @@ from matplotlib.cbook import get_sample_data
 
 import polystyle
 from polystyle.cli import main
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.storage.sources import DEMO
 from polystyle.model.ops import hardware
 from polystyle.model.ops.pixels import resize, to_bytes, to_signed

@@ -6,16 +6,15 @@ import tomllib
 from dataclasses import fields
 from importlib import import_module
 
-from polystyle.components.drawing.options import DrawingKeywords, Options
 from polystyle.model.multistyle.losses.paired import PairedTerm
 from polystyle.model.multistyle.losses.table import TERMS
 from polystyle.model.multistyle.losses.unpaired import UnpairedTerm
-from polystyle.model.styles.controls import RANGES
 from polystyle.pipelines.steps import PIPELINES
+from polystyle.runtime.request import RANGES, DrawingKeywords, DrawingRequest
 
 from commands import ROOT, flag_of
 
-TOPS = ("model", "components", "pipelines", "src", "benchmarks")
+TOPS = ("runtime", "model", "components", "pipelines", "src", "benchmarks")
 PACKAGES = sorted(file.parent for top in TOPS for file in (ROOT / top).rglob("__init__.py"))
 PAGE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
 
@@ -42,7 +41,9 @@ def test_the_steps_folder_holds_the_tables_steps_and_nothing_else():
 
 
 def test_the_files_that_the_page_names_exist():
-    named = re.findall(r"`((?:model|components|pipelines|src|benchmarks|tests)/[\w/.]+)`", PAGE)
+    named = re.findall(
+        r"`((?:runtime|model|components|pipelines|src|benchmarks|tests)/[\w/.]+)`", PAGE
+    )
     assert len(named) > 20
     assert [name for name in named if not (ROOT / name).exists() and "NAME" not in name] == []
 
@@ -55,5 +56,7 @@ def test_each_step_loss_and_control_is_in_its_tables():
         for kind in vars(import_module(f"polystyle.model.multistyle.losses.{file.stem}")).values():
             if isinstance(kind, type) and {PairedTerm, UnpairedTerm} & {*kind.__bases__}:
                 assert kind in [listed for listed, _ in TERMS.values()], kind
-    assert DrawingKeywords.__annotations__.keys() == {field.name for field in fields(Options)}
+    assert DrawingKeywords.__annotations__.keys() == {
+        field.name for field in fields(DrawingRequest)
+    }
     assert [name for name in RANGES if f"\n| `{flag_of(name)}` " not in manual] == []

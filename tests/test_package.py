@@ -64,6 +64,7 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     code = (
         file
         for part in (
+            "runtime",
             "model",
             "components",
             "pipelines",

@@ -9,12 +9,11 @@ from PIL import Image
 from polystyle.components.config.settings import Settings
 from polystyle.components.evaluation.evaluator import Evaluator
 from polystyle.components.evaluation.metric import StyleTargets
-from polystyle.components.media import framing, pictures, sheets
+from polystyle.components.media import sheets
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.storage import step_files
 from polystyle.components.system.progress import reporting, track
 from polystyle.experiments.results import Sample, drawing
-from polystyle.model.errors import PictureError, PolystyleError, UsageError
-from polystyle.model.io.files import write_whole
 from polystyle.model.io.manifests import write_json
 from polystyle.model.multistyle.baselines.nnst import Nnst
 from polystyle.model.ops.pixels import resize, to_pillow, to_signed
@@ -22,6 +21,10 @@ from polystyle.model.prior import PriorCard
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.loop import seed_for
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.errors import PictureError, PolystyleError, UsageError
+from polystyle.runtime.faces import framing
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import write_whole
 
 SHOWN_FACES, CELL = 5, 192
 
@@ -97,9 +100,7 @@ def score(sample: Sample, settings: Settings, folder: Path) -> dict[str, dict[st
     scores, columns = {}, list[sheets.Column]()
     for style, reference in track(list(sample.styles.items()), "scoring"):
         files = [drawing(folder, face, style) for face in sample.inputs]
-        scores[style] = evaluator.score(
-            style, pictures.read_stack(files), StyleTargets(reference)
-        ).means
+        scores[style] = evaluator.score(style, read_stack(files), StyleTargets(reference)).means
         columns.append((style, [*map(pictures.read_picture, [reference, *files[:SHOWN_FACES]])]))
     faces = map(pictures.read_picture, list(sample.inputs.values())[:SHOWN_FACES])
     sheets.sheet(columns, CELL, ("input", [None, *faces])).save(folder / "sheet.png")
@@ -108,7 +109,7 @@ def score(sample: Sample, settings: Settings, folder: Path) -> dict[str, dict[st
 
 
 def _signed(file: Path, device: torch.device) -> torch.Tensor:
-    return to_signed(pictures.read_stack([file])).to(device)
+    return to_signed(read_stack([file])).to(device)
 
 
 def _write(picture: Image.Image, file: Path) -> None:

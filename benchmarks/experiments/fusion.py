@@ -17,22 +17,24 @@ from polystyle.components.config.resolving import resolve
 from polystyle.components.config.settings import Settings
 from polystyle.components.evaluation.evaluator import Evaluator
 from polystyle.components.evaluation.metric import StyleTargets
-from polystyle.components.media import pictures, sheets
+from polystyle.components.media import sheets
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.system import code_version
 from polystyle.components.training.fusion import MODEL
 from polystyle.experiments.sampling import Given, make_sample
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.model.fistnet import baselines
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_into_place, write_whole
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.ops.pixels import to_bytes, to_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.steps import ARTIFACTS, code_of
 from polystyle.pipelines.workspace import Workspace
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import copy_into_place, write_whole
 
 log = getLogger(__name__)
 ABLATIONS: dict[str, dict[str, Any]] = {
@@ -85,7 +87,7 @@ class Experiment:
             draw, device = self._drawing(name, folder.staging / MODEL), self.settings.torch_device
             log.info("Scoring the row %s", name)
             with torch.inference_mode():
-                faces = to_signed(pictures.read_stack(self.faces.values()))
+                faces = to_signed(read_stack(self.faces.values()))
                 drawn = torch.cat(
                     [to_bytes(draw(face.to(device))).cpu() for face in faces.split(1)]
                 )

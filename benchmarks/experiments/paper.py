@@ -11,16 +11,13 @@ from polystyle.components.config.methods import in_effect, stand_in_note
 from polystyle.components.config.plans import Request
 from polystyle.components.config.resolving import refuse_unknown, resolve
 from polystyle.components.config.settings import Settings
-from polystyle.components.media import pictures
 from polystyle.components.storage.outputs import OutputFolder, output_folder
 from polystyle.experiments import drawings, results, runs, tables
 from polystyle.experiments.results import SCORED_STYLES, Result, Sample
 from polystyle.experiments.rows import KINDS, Row, parse_outside, parse_rows, usual_rows
 from polystyle.experiments.sampling import Given, make_sample
 from polystyle.model import prior as priors
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_into_place, copy_whole
 from polystyle.model.io.manifests import read_json
 from polystyle.model.multistyle.baselines import nnst
 from polystyle.model.multistyle.recipe import RECIPES, honours
@@ -29,6 +26,9 @@ from polystyle.model.stylizer import Stylizer
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.steps import ARTIFACTS, code_of
 from polystyle.pipelines.workspace import Workspace
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import copy_into_place, copy_whole
 from polystyle.tasks import matrix
 
 log = getLogger(__name__)

@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from polystyle.model.errors import UsageError
 from polystyle.model.io import checksums
 from polystyle.model.io.manifests import read_json, write_json
+from polystyle.runtime.errors import UsageError
 
 PICTURES, ROWS, TABLES = "pictures", "rows", "tables"
 DRAWN, ROW, CHOICE = "drawn", "row.json", "choice.json"

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from polystyle.experiments.results import SCORED_STYLES
-from polystyle.model.errors import UsageError
 from polystyle.model.prior import PriorCard
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.errors import UsageError
 
 ABLATED = (4,)
 

@@ -13,11 +13,11 @@ from polystyle.components.validation import catalogue
 from polystyle.experiments import results
 from polystyle.experiments.results import Sample
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_whole
 from polystyle.model.io.manifests import write_json
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.steps import ARTIFACTS
 from polystyle.pipelines.workspace import Workspace
+from polystyle.runtime.media.files import copy_whole
 
 
 @dataclass(frozen=True)

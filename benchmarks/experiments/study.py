@@ -12,13 +12,13 @@ from pydantic import BaseModel
 from scipy.stats import binomtest, sem, t
 
 from polystyle.components.evaluation.page import embedded
-from polystyle.components.media import pictures
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.system.templating import render
 from polystyle.experiments import results
 from polystyle.experiments.results import Sample
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.io.manifests import read_json, write_json
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media import pictures
 
 log = getLogger(__name__)
 PAGE, KEY, LARGEST_PICTURE, LARGEST_ANSWER = "study.html", "key.json", 512, 100_000

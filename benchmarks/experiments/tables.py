@@ -6,13 +6,14 @@ from datetime import timedelta
 from importlib import metadata
 from pathlib import Path
 
-from polystyle.components.media import pictures, sheets
+from polystyle.components.media import sheets
 from polystyle.components.storage import step_files
 from polystyle.components.system.templating import render
 from polystyle.experiments import results
 from polystyle.experiments.results import Result, Sample
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.prior import PriorCard
+from polystyle.runtime.media import pictures
 
 COUNTS, CELL, SHOWN_FACES = (40, 80, 120), 192, 2
 

@@ -9,7 +9,7 @@ import torch
 from PIL import ImageFilter, ImageOps
 from torch import Tensor
 
-from polystyle.components.media import framing, pictures
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.training import finetuning, loss_networks, strokes
 from polystyle.components.training.job import TrainingJob
 from polystyle.experiments.results import Sample
@@ -22,6 +22,7 @@ from polystyle.model.multistyle.task import References, Task
 from polystyle.model.ops.pixels import from_pillow, to_bytes, to_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import records
+from polystyle.runtime.faces import framing
 
 FILTERS = (ImageFilter.SMOOTH_MORE, ImageFilter.EDGE_ENHANCE, ImageFilter.MedianFilter(5))
 
@@ -35,10 +36,10 @@ class Sizes:
     some: int = 120
     most: int = 1000
     steps: int = 30  # for each of those
-    inputs: int = 10_000
+    inputs: int = 1000
 
 
-QUICK = Sizes(repeats=2, styles=2, compared=0, some=8, most=16, steps=2, inputs=100)
+QUICK = Sizes(repeats=2, styles=2, compared=0, some=8, most=16, steps=2, inputs=40)
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ class BenchContext:
     sizes: Sizes
     device: torch.device
     scratch: Path
+    against: Path | None = None  # a Python that has another release
 
     def references(self, count: int) -> Tensor:
         """uint8: the sample's styles, and then as many as it takes, recoloured and filtered."""
-        real = pictures.read_stack(self.sample.first(count).styles.values())
+        real = read_stack(self.sample.first(count).styles.values())
         chance, made = torch.Generator().manual_seed(0), real.new_empty(count, *real.shape[1:])
         made[: len(real)] = real
         for number in range(len(real), count):

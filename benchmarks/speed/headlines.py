@@ -27,14 +27,30 @@ def headlines(part: str, found: Figures) -> Iterator[str]:
                 f"draws in {ratio:.2f} x a small model's time."
             )
         case "drawing":
-            onnx, many = found["onnx"], found["many_inputs"]
-            yield f"Twelve styles at once take {found['twelve_styles']['share']:.2f} of twelve calls' time."
+            onnx, many, video, cold = (
+                found[name] for name in ("onnx", "many_inputs", "video", "cold_start")
+            )
             yield (
-                f"ONNX Runtime: {1000 * onnx['ours']['median']:.0f} ms, {onnx['times_faster']:.2f} x as fast "
-                f"as the baseline. {many['inputs']} inputs added "
+                f"stylize.onnx: {1000 * onnx['ours']['median']:.0f} ms, {onnx['ratio']:.1f} x a graph "
+                f"without strokes. {many['inputs']} inputs added "
                 f"{(many['peak_bytes'] - many['early_peak_bytes']) / 1e6:.0f} MB."
             )
-            yield f"A cold start: {found['cold_start']['median']:.2f} s."
+            yield f"Twelve styles at once take {found['twelve_styles']['share']:.2f} of twelve calls."
+            yield (
+                f"A video's later frame takes {video['calm_share']:.2f} of a still's time, or "
+                f"{video['talking_share']:.2f} if the face changes in every frame."
+            )
+            stylize, export = (cold[name]["median"] for name in ("stylize", "export"))
+            yield f"A cold start: {stylize:.2f} s, or {export:.2f} s in an export."
+            yield f"With every core busy, the defaults take {found['busy']['ratio']:.2f} x one thread's time."
+        case "release":
+            for name, work in {
+                "run": "A run",
+                "cold_start": "A cold start",
+                "onnx": "stylize.onnx",
+            }.items():
+                seconds, ratio = found[name]["ours"]["median"], found[name]["ratio"]
+                yield f"{work}: {seconds:.3g} s, {ratio:.2f} x the other release's time."
         case "forty":
             yield f"Forty styles at {found['size']} px: {found['seconds'] / 60:.1f} min."
 

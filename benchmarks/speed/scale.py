@@ -9,7 +9,7 @@ from time import process_time
 import torch
 from torch import Tensor
 
-from polystyle.components.config.settings import ExportSettings
+from polystyle.components.config.settings import AlignSettings, ExportSettings
 from polystyle.components.export.graphs import export_alone
 from polystyle.model.multistyle.likeness import head_start
 from polystyle.model.multistyle.likeness.method import ContentImage, Likeness
@@ -71,7 +71,13 @@ def _use(context: BenchContext) -> Figures:
     with torch.inference_mode():
         works = {"large": partial(model, face, style), "small": partial(small, face, style)}
         drawing = in_turn(works, 4 * sizes.repeats)
-    export = partial(export_alone, model, context.scratch / "onnx", ExportSettings(float16=False))
+    export = partial(
+        export_alone,
+        folder,
+        context.scratch / "onnx",
+        ExportSettings(float16=False),
+        AlignSettings(),
+    )
     left = [after / before for before, after in _losses(task, model)]
     return {
         "load_seconds": first,

@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from polystyle.components.config.settings import Settings
-from polystyle.components.storage.overwriting import require_marked
 from polystyle.components.system import code_version
 from polystyle.experiments.sampling import Given, make_sample
-from polystyle.model.errors import UsageError
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.io.tensor_files import MARK
 from polystyle.model.multistyle.recipe import RECIPES
-from polystyle.speed import drawing, scale, step, training
+from polystyle.runtime.batches import require_marked
+from polystyle.runtime.errors import UsageError
+from polystyle.speed import drawing, release, scale, step, training
 from polystyle.speed.context import QUICK, BenchContext, Sizes
 from polystyle.speed.measuring import Figures, apart, machine
 
@@ -25,6 +25,7 @@ PARTS: dict[str, Callable[[BenchContext], Figures]] = {
     "default": training.default_recipe,
     "fast": training.fast_preset,
     "drawing": drawing.measure,
+    "release": release.measure,
     "scale": scale.measure,
     "forty": lambda s: apart(
         step.as_the_paper_timed_it, s.sizes.pixels, RECIPES["paper"].steps, s.device
@@ -50,22 +51,32 @@ def choose_sizes(quick: bool, given: Mapping[str, str]) -> Sizes:
     return sizes
 
 
-def choose_parts(quick: bool, only: Sequence[str], settings: Settings) -> list[str]:
+def choose_parts(
+    quick: bool, only: Sequence[str], settings: Settings, against: Path | None
+) -> list[str]:
     for name in (name for name in only if name not in PARTS):
         raise UsageError(f"There is no part '{name}'. The parts: {', '.join(PARTS)}.")
-    unfit = NOT_QUICK if quick else () if settings.torch_device.type == "cuda" else FOR_A_GPU
+    if bool(only) and ("release" in only) != bool(against):
+        raise UsageError("The part release and --against need each other.")
+    unfit = [*(NOT_QUICK if quick else () if settings.torch_device.type == "cuda" else FOR_A_GPU)]
+    unfit += ["release"] * (not against)
     return [name for name in PARTS if (name in only if only else name not in unfit)]
 
 
 def run(
-    out: Path, parts: Sequence[str], sizes: Sizes, given: Given, settings: Settings
+    out: Path,
+    parts: Sequence[str],
+    sizes: Sizes,
+    given: Given,
+    settings: Settings,
+    against: Path | None,
 ) -> Iterator[tuple[str, Figures]]:
     """Each part is written as it ends. The file keeps any others from an earlier run."""
     content, device = _earlier(out), settings.torch_device
     write_json(content, out)  # a place that cannot be written should fail now
     with TemporaryDirectory() as scratch:
         sample, _ = make_sample(given, settings, Path(scratch))
-        context = BenchContext(sample, sizes, device, Path(scratch))
+        context = BenchContext(sample, sizes, device, Path(scratch), against and against.absolute())
         about = {
             "machine": machine(device),
             "sizes": asdict(sizes),

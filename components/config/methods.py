@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from polystyle.components.config.settings import USUAL_MASK, Settings, section_of
 from polystyle.model import bundled_networks
-from polystyle.model.errors import UsageError
 from polystyle.model.fistnet.recipe import FUSIONS
 from polystyle.model.multistyle import masks
 from polystyle.model.multistyle.recipe import FROM_SCRATCH, RECIPES, Recipe, honours
 from polystyle.model.prior import PriorCard
 from polystyle.model.weights import records
+from polystyle.runtime.errors import UsageError
 
 # What a baseline's authors do before fine-tuning, where it is not what the paper does.
 _BEFORE_TUNING = {

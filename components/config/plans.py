@@ -7,8 +7,8 @@ from typing import Any
 from polystyle.components.config import methods
 from polystyle.components.config.resolving import to_yaml
 from polystyle.components.config.settings import Settings
-from polystyle.model.io.files import write_whole
 from polystyle.model.io.manifests import read_json, write_json
+from polystyle.runtime.media.files import write_whole
 
 FILE, PARAMS, PRIOR, PARENT, TEACHERS = "plan.json", "params.yaml", "prior", "parent", "teachers"
 

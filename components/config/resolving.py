@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from polystyle.components.config import methods
 from polystyle.components.config.methods import fusion_values, recipe_values, values_of
 from polystyle.components.config.settings import Settings, flatten, section_of
-from polystyle.components.config.yaml_files import read_yaml
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.model.fistnet.recipe import FUSIONS
 from polystyle.model.multistyle.recipe import FAST, RECIPES
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media.yaml_files import read_yaml
 
 log = getLogger(__name__)
 Layer = Mapping[str, Any]

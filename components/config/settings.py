@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from polystyle.components.config.names import MODEL_NAME
 from polystyle.model.fistnet.recipe import FUSIONS, Fusion
 from polystyle.model.multistyle.recipe import RECIPES, Recipe
+from polystyle.runtime.request import MIN_SIZE
 
 USUAL_MASK = "m1"
 FinderName = Literal["auto", "builtin", "yunet"]
@@ -22,7 +24,7 @@ class Section(BaseModel):
 
 
 class ValidateSettings(Section):
-    min_size: Positive = 64
+    min_size: Positive = MIN_SIZE
     skip_bad: bool = False
 
 
@@ -69,7 +71,7 @@ class ReviewSettings(Section):
 
 class RegisterSettings(Section):
     experiment: str = Field(default="polystyle", min_length=1, max_length=200)
-    name: str = Field(default="polystyle", pattern=r"^[\w][\w .-]{0,199}$")
+    name: str = Field(default=MODEL_NAME, pattern=r"^[\w][\w .-]{0,199}$")
     promote: bool = False
 
 

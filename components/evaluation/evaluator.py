@@ -19,7 +19,8 @@ from polystyle.components.evaluation.metric import Metric, StyleTargets, Values
 from polystyle.components.evaluation.scores import StyleScores
 from polystyle.components.evaluation.set_distance import SetDistance
 from polystyle.components.evaluation.sifid import SifidMetric
-from polystyle.components.media import pictures
+from polystyle.components.media.stacks import read_stack
+from polystyle.components.system.threads import map_in_threads
 from polystyle.model.ops.pixels import resize, to_bytes, to_signed
 from polystyle.model.stylizer import Encoded, Stylizer
 from polystyle.model.weights.records import Weights
@@ -49,7 +50,7 @@ class Evaluator:
         device: torch.device,
         with_targets: bool = False,
     ) -> None:
-        self.faces, self.device = pictures.read_stack(faces), device
+        self.faces, self.device = read_stack(faces), device
         self.model: Stylizer | None = None
         self.encoded = dict[int, Encoded]()
         chosen = choose_weights(settings, with_targets)
@@ -65,14 +66,18 @@ class Evaluator:
         """The finished drawings, uint8 at the model's own size."""
         if stylizer is not self.model:
             self.model, self.encoded = stylizer, {}
-        style, drawn = stylizer.mixture({stylizer.names.index(name): 1}), []
-        for number, face in enumerate(self.faces):
-            given = resize(to_signed(face[None].to(self.device)), stylizer.backbone.size)
-            encoded = self.encoded.get(number) or stylizer.encoded(given)
+        style = stylizer.mixture({stylizer.names.index(name): 1})
+
+        def draw(number: int) -> Tensor:
+            given = resize(
+                to_signed(self.faces[number, None].to(self.device)), stylizer.backbone.size
+            )
+            encoded = self.encoded.get(number) or stylizer.encoded(given)._replace(parsed=None)
             if number < KEPT_FACES * 256**2 // given.shape[-1] ** 2:
                 self.encoded[number] = encoded
-            drawn.append(to_bytes(stylizer.picture(encoded, style)).cpu())
-        return torch.cat(drawn)
+            return to_bytes(stylizer.picture(encoded, style)).cpu()
+
+        return torch.cat(map_in_threads(draw, range(len(self.faces)), self.device))
 
     def score(self, name: str, drawn: Tensor, targets: StyleTargets) -> StyleScores:
         """With the same scores for each face's own photo, and for the next face's."""

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from polystyle.components.config.settings import EvaluateSettings
-from polystyle.components.media import pictures
+from polystyle.components.media.stacks import read_stack
+from polystyle.components.system.threads import map_in_threads
 from polystyle.model.ops.pixels import to_signed
 from polystyle.model.weights.records import Weights
 
-BATCH = 4
+BATCH = 2
 Described = TypeVar("Described")
 Values = dict[str, list[float]]  # by name: one for each face, or one for them all
 
@@ -57,9 +58,11 @@ class Metric(ABC, Generic[Described]):
 
     def of_reference(self, targets: StyleTargets) -> list[Described]:
         if targets is not self.last[0]:
-            self.last = (targets, self.describe(pictures.read_stack([targets.reference])))
+            self.last = (targets, self.describe(read_stack([targets.reference])))
         return self.last[1]
 
     def features(self, network: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
-        batches = pixels.split(BATCH)
-        return torch.cat([network(to_signed(batch.to(self.device))).cpu() for batch in batches])
+        def describe(batch: Tensor) -> Tensor:
+            return network(to_signed(batch.to(self.device))).cpu()
+
+        return torch.cat(map_in_threads(describe, pixels.split(BATCH), self.device))

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from polystyle.components.config.methods import stand_in_note
-from polystyle.components.media import framing, pictures
+from polystyle.components.media.finders import licences_behind
 from polystyle.components.system.templating import render
 from polystyle.components.validation import catalogue
 from polystyle.model.prior import PriorCard
+from polystyle.runtime.media import pictures
 
 
 def write(
@@ -43,7 +44,7 @@ def write(
         training=training,
         left_out=catalogue.problems(entries),
         framed_by=framed_by,
-        framing=framing.licences_behind(framed_by),
+        framing=licences_behind(framed_by),
         loss_chart=training["losses"] and _loss_chart(training["losses"]),
     )
     path.write_text(page, encoding="utf-8", errors="replace")

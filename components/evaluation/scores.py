@@ -6,9 +6,9 @@ from pathlib import Path
 from PIL import Image
 from torch import Tensor
 
-from polystyle.components.media import pictures
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.ops.pixels import to_pillow
+from polystyle.runtime.media import pictures
 
 SHOWN_FACES, SHOWN_SIZE = 8, 512
 

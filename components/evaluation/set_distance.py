@@ -8,7 +8,7 @@ from torch import Tensor
 
 from polystyle.components.config.settings import EvaluateSettings
 from polystyle.components.evaluation.metric import Metric, StyleTargets, Values
-from polystyle.components.media import pictures
+from polystyle.components.media.stacks import read_stack
 from polystyle.model.metrics.distances import Gaussian, frechet, kernel_distance
 from polystyle.model.metrics.inception import FidFeatures
 from polystyle.model.weights import fetch, records
@@ -51,7 +51,7 @@ class SetDistance(Metric[Tensor]):
         if len(described) < 2 or len(targets.target_set) < 2:
             return {}
         for file in set(targets.target_set) - self.known.keys():
-            self.known[file] = self.features(self.network, pictures.read_stack([file]))
+            self.known[file] = self.features(self.network, read_stack([file]))
         wanted = torch.cat([self.known[file] for file in targets.target_set])
         found = torch.stack([*described])
         return {

@@ -1,12 +1,14 @@
 """How near each drawing's textures are to the reference's."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from polystyle.components.config.settings import EvaluateSettings
 from polystyle.components.evaluation.metric import Metric, StyleTargets, Values
+from polystyle.components.system.threads import map_in_threads
 from polystyle.model.metrics import inception
 from polystyle.model.metrics.distances import Gaussian, frechet
 from polystyle.model.ops.pixels import to_signed
@@ -37,9 +39,13 @@ class SifidMetric(Metric[Textures]):
     def compare(self, found: Sequence[Textures], targets: StyleTargets) -> Values:
         (wanted,) = self.of_reference(targets)
         return {
-            name: [frechet(one[count], wanted[count]) for one in found]
+            name: map_in_threads(
+                partial(frechet, b=wanted[count]), (one[count] for one in found), self.device
+            )
             for count, name in self.names.items()
         }
 
     def describe(self, pixels: Tensor) -> list[Textures]:
-        return [self.network(to_signed(picture.to(self.device))) for picture in pixels]
+        return map_in_threads(
+            lambda one: self.network(to_signed(one.to(self.device))), pixels, self.device
+        )

@@ -15,15 +15,17 @@ import torch
 from torch import Tensor
 
 from polystyle.components.system.progress import track
-from polystyle.model.errors import PolystyleError
 from polystyle.model.export import float16, tensorrt
-from polystyle.model.export.writing import usual_controls, usual_rows
+from polystyle.model.export.parts import usual_controls, usual_rows
 from polystyle.model.ops import augment
 from polystyle.model.strokes import painting
 from polystyle.model.strokes.content import ContentMaps
 from polystyle.model.strokes.source import source_of
 from polystyle.model.styles import controls
 from polystyle.model.stylizer import Encoded, Stylizer
+from polystyle.runtime.errors import PolystyleError
+from polystyle.runtime.request import RANGES
+from polystyle.runtime.sessions import open_session
 
 # A choice's cost above the cheapest counts as this much error in a pixel. With the usual tolerance
 # a tie is then 1e-5 wide, where rounding leaves 2e-7.
@@ -132,7 +134,9 @@ def check_float16(
     graph.graph.output[0].CopyFrom(onnx.helper.make_empty_tensor_value_info("drawn"))
     float16.keep_needed(graph.graph, [*graph.graph.node])
     float16.with_rounding(graph)
-    options = _options()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(
         graph.SerializeToString(), options, ["CPUExecutionProvider"]
@@ -154,8 +158,8 @@ def check_float16(
 def _some_controls(usual: Mapping[str, Tensor], faces: Tensor) -> dict[str, Tensor]:
     """For three faces: the first as it is drawn by default, and the others with every control moved."""
     given = {name: one.clone() for name, one in usual.items()}
-    for name in given.keys() & controls.RANGES:
-        given[name][1:] = torch.tensor([0.3, 0.8]) * controls.RANGES[name]
+    for name in given.keys() & RANGES:
+        given[name][1:] = torch.tensor([0.3, 0.8]) * RANGES[name]
     given["keep_background"][2] = 1 - augment.oval(faces, 0.8, 0.9)
     return given
 
@@ -174,15 +178,6 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
     _check_operators(graph := onnx.load(path), path.name)
     chosen = (node.output[0] for node in graph.graph.node if node.op_type == "ArgMin")
     graph.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, chosen))
-    return onnxruntime.InferenceSession(
-        graph.SerializeToString(), _options(), ["CPUExecutionProvider"]
+    return open_session(
+        graph.SerializeToString(), torch.get_num_threads(), gpu=False, keeps_memory=False
     )
-
-
-def _options() -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    # Three sessions and PyTorch take turns here, and an idle one would spin on the others' cores.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_cpu_mem_arena = False
-    return options

@@ -1,1 +1,1 @@
-"""Reading, framing and writing pictures and videos."""
+"""Pictures as training reads them: face sets, stacks and sheets, and the finder that frames them."""

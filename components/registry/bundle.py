@@ -2,18 +2,14 @@
 
 import platform
 import shutil
-from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import numpy as np
 import yaml
 from mlflow import MlflowClient, pyfunc
 from mlflow.entities import RunInfo
-from mlflow.models import Model, ModelSignature
-from mlflow.types import Schema, TensorSpec
+from mlflow.models import Model
 
 from polystyle.components.registry import served
 from polystyle.model.io.manifests import read_json, write_json
@@ -23,9 +19,7 @@ PLACE, LOADER = "version", "polystyle_served"
 WITH_ENCODER = ("encoder.", "stylize.", "triton", "build_engines.sh")
 
 
-def log(
-    client: MlflowClient, run: RunInfo, model: Path, onnx: Path, facts: Mapping[str, Any], card: str
-) -> None:
+def log(client: MlflowClient, run: RunInfo, model: Path, onnx: Path, card: str) -> None:
     client.log_artifacts(run.run_id, str(model), f"{PLACE}/model")
     shared = read_json(model / "model.json")["architecture"]["e4e_checksum"]
     for entry in onnx.iterdir():
@@ -36,24 +30,18 @@ def log(
         (folder / "model_card.md").write_text(card, encoding="utf-8")
         if shared:
             write_json(_shared_encoder(client, run, shared, onnx), folder / "onnx" / "encoder.json")
-        _wrap(folder, run.run_id, facts["size"], facts["drawn_size"])
+        _wrap(folder, run.run_id, (onnx / "requirements.txt").read_text())
         client.log_artifacts(run.run_id, scratch, PLACE)
 
 
-def _wrap(folder: Path, run_id: str, size: int, drawn: int) -> None:
-    def pictures(name: str, side: int) -> TensorSpec:
-        return TensorSpec(np.dtype("float32"), (-1, 3, side, side), name)
-
-    inputs = Schema([pictures("image", size), TensorSpec(np.dtype("int64"), (-1,), "style")])
-    wrapping = Model(
-        PLACE, run_id, signature=ModelSignature(inputs, Schema([pictures("stylized", drawn)]))
-    )
+def _wrap(folder: Path, run_id: str, needs: str) -> None:
+    """It has no signature, as one could describe tensors or a photo, but not both."""
+    wrapping = Model(PLACE, run_id)
     pyfunc.add_to_model(wrapping, LOADER, data="onnx", code="code", python_env="python_env.yaml")
     wrapping.save(str(folder / "MLmodel"))
     (folder / "code").mkdir()
     shutil.copyfile(served.__file__, folder / "code" / f"{LOADER}.py")
-    needs = (f"{name}=={metadata.version(name)}\n" for name in ("mlflow", "numpy", "onnxruntime"))
-    (folder / "requirements.txt").write_text("".join(needs))
+    (folder / "requirements.txt").write_text(f"mlflow=={metadata.version('mlflow')}\n{needs}")
     environment = {
         "python": platform.python_version(),
         "build_dependencies": ["pip"],

@@ -13,13 +13,14 @@ from PIL import Image
 
 from polystyle.components.config.settings import EvaluateSettings
 from polystyle.components.evaluation import scores
-from polystyle.components.media import pictures, sheets
+from polystyle.components.media import sheets
 from polystyle.components.registry import gates, lookup
 from polystyle.components.registry.comparison import Champion, Comparison
 from polystyle.components.storage import step_files
 from polystyle.components.system.progress import track
 from polystyle.model.ops.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.media import pictures
 
 SHOWN_FACES, CELL, STYLES_ACROSS = 4, 160, 4
 Shown = dict[str, list[Image.Image]]

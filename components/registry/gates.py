@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from polystyle.components.evaluation.scores import StyleScores
-from polystyle.components.media.pictures import name_key
 from polystyle.components.registry.comparison import Comparison
+from polystyle.runtime.media.pictures import name_key
 
 Outcome = Literal["pass", "fail", "not enough data"]
 # CIELAB L* of the skin in the photograph. Faces in between belong to neither group.

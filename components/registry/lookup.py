@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
+from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from polystyle.components.registry import tracking
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 CANDIDATE, CHAMPION = "candidate", "champion"
 NAME = r"\w[\w .-]{0,199}"
@@ -99,6 +99,18 @@ def download_model(version: ModelVersion, folder: Path) -> Path:
 
 def download_part(version: ModelVersion, part: str, folder: Path) -> Path:
     address = f"{version.source}/{part}"
+    return Path(
+        download_artifacts(address, dst_path=str(folder), tracking_uri=tracking.store_address())
+    )
+
+
+def download_if_there(address: str, folder: Path) -> Path | None:
+    """A file. Each store has its own error for one that is missing, so its folder is listed first."""
+    parent, _, name = address.rpartition("/")
+    if name not in (
+        Path(one.path).name for one in list_artifacts(parent, tracking_uri=tracking.store_address())
+    ):
+        return None
     return Path(
         download_artifacts(address, dst_path=str(folder), tracking_uri=tracking.store_address())
     )

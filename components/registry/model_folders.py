@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from polystyle.components.storage import s3
-from polystyle.model.errors import UsageError
 from polystyle.model.io.manifests import read_json
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.errors import UsageError
 
 IN_A_RUN = "model"
 

@@ -16,8 +16,8 @@ from mlflow.entities.model_registry import ModelVersion
 
 from polystyle.components.registry import gates, locks, lookup, reviews
 from polystyle.components.registry.lookup import CHAMPION
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.io import manifests
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 log = getLogger(__name__)
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 
-from polystyle.model.io.files import copy_whole
+from polystyle.runtime.media.files import copy_whole
 
 # Where MLflow's tables hold an artifact's address.
 _ADDRESSES = (

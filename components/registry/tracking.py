@@ -17,7 +17,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from polystyle.components.registry import store_files
 from polystyle.components.system.credentials import cause_of, without_credentials
-from polystyle.model.errors import PolystyleError
+from polystyle.runtime.errors import PolystyleError
 
 LOCAL_STORE = Path(".polystyle")
 logging.getLogger("mlflow").setLevel(logging.WARNING)

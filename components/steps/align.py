@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from polystyle.components.media import face_sets, framing, landmarks, pictures
+from polystyle.components.media import face_sets
 from polystyle.components.media.face_sets import Face
 from polystyle.components.storage.sources import Sources
 from polystyle.components.system.progress import track
@@ -10,8 +10,10 @@ from polystyle.components.system.shards import WHOLE, Shard
 from polystyle.components.training import strokes
 from polystyle.components.validation import catalogue
 from polystyle.model import prior as priors
-from polystyle.model.errors import PolystyleError
-from polystyle.model.io.files import write_whole
+from polystyle.runtime.errors import PolystyleError
+from polystyle.runtime.faces import framing, landmarks
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import write_whole
 
 
 def align(

@@ -4,14 +4,13 @@ from pathlib import Path
 
 from polystyle.components.config.methods import has_strokes
 from polystyle.components.config.plans import Plan
-from polystyle.components.config.settings import ExportSettings
+from polystyle.components.config.settings import AlignSettings, ExportSettings
 from polystyle.components.export.graphs import ONNX_BYTES, REFERENCE_BYTES, write
 from polystyle.components.media import face_sets
 from polystyle.components.storage.sources import Sources
 from polystyle.components.validation import listing
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
-from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.errors import UsageError
 
 MOST_REFERENCES = 1100
 
@@ -41,5 +40,7 @@ def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
         )
 
 
-def export(faces: Path, model: Path, onnx: Path, *, export: ExportSettings) -> dict[str, float]:
-    return write(Stylizer.load(model), list(face_sets.files(faces).values()), onnx, export)
+def export(
+    faces: Path, model: Path, onnx: Path, *, export: ExportSettings, align: AlignSettings
+) -> dict[str, float]:
+    return write(model, list(face_sets.files(faces).values()), onnx, export, align)

@@ -10,7 +10,8 @@ from PIL import Image
 
 from polystyle.components.config.methods import has_strokes
 from polystyle.components.config.settings import InvertSettings, LibrarySettings, MixSettings
-from polystyle.components.media import face_sets, pictures
+from polystyle.components.media import face_sets
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.storage import step_files
 from polystyle.components.system.progress import track
 from polystyle.components.training import finetuning, launcher, loss_networks
@@ -83,11 +84,11 @@ def finetune(
     if new := [name for name in wanted if name not in kept]:
         used = [number for number, face in enumerate(faces) if face.name in new]
         given = References(
-            pictures.read_stack(references / faces[number].file for number in used),
+            read_stack(references / faces[number].file for number in used),
             [new.index(faces[number].name) for number in used],
             MixingSet(**tensor_files.load(mixed / step_files.MIXING_SET)).only(used),
         )
-        sample = pictures.read_stack(own_pool.values()) if own_pool else torch.empty(0)
+        sample = read_stack(own_pool.values()) if own_pool else torch.empty(0)
         recipe = finetuning.for_adding(finetune, library.steps) if base else finetune
         job = TrainingJob.make(prior, recipe, networks, seed, torch_device, given, sample)
         stylizer, (_, history, seconds) = finetuning.train(

@@ -5,12 +5,13 @@ from pathlib import Path
 import torch
 
 from polystyle.components.config.settings import InvertSettings
-from polystyle.components.media import face_sets, pictures
+from polystyle.components.media import face_sets
 from polystyle.components.system.progress import track
 from polystyle.components.system.shards import WHOLE, Shard
 from polystyle.components.training.inverter import Inverter
 from polystyle.model import prior as priors
-from polystyle.model.io.files import write_whole
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import write_whole
 
 
 def invert(

@@ -9,15 +9,16 @@ import torch
 from torch import Tensor
 
 from polystyle.components.config.settings import MixSettings
-from polystyle.components.media import face_sets, pictures, sheets
+from polystyle.components.media import face_sets, sheets
 from polystyle.components.storage import step_files
 from polystyle.components.validation.expectations import Checks
 from polystyle.model import prior as priors
-from polystyle.model.errors import PolystyleError
 from polystyle.model.io import tensor_files
 from polystyle.model.multistyle.mixing import MixingSet
 from polystyle.model.networks.generator import Generator, picture_of
 from polystyle.model.ops.pixels import to_pillow
+from polystyle.runtime.errors import PolystyleError
+from polystyle.runtime.media import pictures
 
 PREVIEWED_DRAWS = 4
 USUAL_CODES = 256

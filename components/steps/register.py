@@ -77,7 +77,7 @@ def register(
             for place, folder in folders.items():
                 if folder:
                     client.log_artifacts(run.run_id, str(folder), place)
-            bundle.log(client, run, model, onnx, found.facts, card.model_card(found))
+            bundle.log(client, run, model, onnx, card.model_card(found))
             return card.description(found, run.run_id, run.experiment_id)
 
         made_from = (

@@ -7,11 +7,12 @@ from typing import Any
 from PIL import Image
 
 from polystyle.components.evaluation import page, scores
-from polystyle.components.media import face_sets, pictures, sheets
+from polystyle.components.media import face_sets, sheets
 from polystyle.components.storage import step_files
 from polystyle.components.validation import catalogue
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.prior import PriorCard
+from polystyle.runtime.media import pictures
 
 RESULTS_ON_A_PAGE = 1000  # or one for each style, if that is more
 RESULTS_AT_FULL_SIZE = 96  # past this, the page and the sheet show them at 256 px

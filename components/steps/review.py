@@ -9,7 +9,9 @@ import torch
 from polystyle.components.config.methods import stand_in_note
 from polystyle.components.config.settings import RegisterSettings, ReviewSettings
 from polystyle.components.evaluation import scores
-from polystyle.components.media import face_sets, framing, pictures
+from polystyle.components.media import face_sets
+from polystyle.components.media.finders import licences_behind
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import champion_comparison, gates, lookup, tracking
 from polystyle.components.registry.comparison import Comparison
 from polystyle.components.storage import step_files
@@ -54,15 +56,13 @@ def review(
         likeness=described["likeness"],
         faces=list(contents),
         skin_lightness=[
-            skin_lightness(pictures.read_stack([file])[0])
-            for file in contents.values()
-            if prior["faces"]
+            skin_lightness(read_stack([file])[0]) for file in contents.values() if prior["faces"]
         ],
         candidate=[scores.load_scores(scored, index) for index in range(len(manifest["styles"]))],
         champion=None,
         onnx_errors=read_json(onnx / step_files.PARITY)["max_error"],
         licences=list(
-            dict.fromkeys([*(Licence(**one) for one in terms), *framing.licences_behind(framed_by)])
+            dict.fromkeys([*(Licence(**one) for one in terms), *licences_behind(framed_by)])
         ),
         facts={
             "prior": prior["name"],

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from polystyle.components.config.settings import AlignSettings, ValidateSettings
-from polystyle.components.media import framing
+from polystyle.components.media.finders import framer_for
 from polystyle.components.storage.sources import Sources
 from polystyle.components.validation import catalogue, checks, listing
 from polystyle.model import prior as priors
@@ -20,7 +20,7 @@ def validate(
 ) -> dict[str, float]:
     """Writes the table of pictures. A bad reference stops the run; any other is left out."""
     given = Sources.load(sources)
-    entries, framer = list(listing.entries(given)), framing.Framer(align, priors.describe(prior))
+    entries, framer = list(listing.entries(given)), framer_for(align, priors.describe(prior))
     checks.examine(entries, given, framer, validation, picture_checks)
     catalogue.save(entries, checked)
     checks.conclude(entries, validation.skip_bad)

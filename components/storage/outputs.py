@@ -8,41 +8,29 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
-from polystyle.components.media.pictures import SOFTWARE, opened
 from polystyle.components.storage.overwriting import (
     LISTING,
     OWN,
     entries_of,
     replaceable,
-    require_marked,
 )
-from polystyle.model.errors import PictureError, UsageError
-from polystyle.model.io.files import write_whole
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.io.tensor_files import MARK
+from polystyle.runtime import batches
+from polystyle.runtime.errors import UsageError
 
 
 def write_files(folder: Path, results: dict[str, bytes]) -> int:
-    """Writes some of a picture's results. Returns how many files they replaced, which must bear our mark."""
-    files = {folder / name: content for name, content in results.items()}
-    replaced = require_marked({path: _is_marked(path) for path in files if path.exists()})
-    for path, content in files.items():
-        write_whole(path, content)
-    return replaced
+    return batches.write_files(folder, results, _is_marked)
 
 
 def _is_marked(path: Path) -> bool:
+    """A code may be among the results."""
+    if path.suffix != ".safetensors":
+        return batches.is_marked(path)
     try:
-        if path.suffix == ".safetensors":
-            return bool(safe_open(path, "pt").metadata() == MARK)
-        if path.suffix == ".mp4":
-            from polystyle.components.media import videos
-
-            return videos.is_ours(path)
-        with opened(path) as picture:
-            info = picture.info
-        return info.get("Software") == SOFTWARE or info.get("comment") == SOFTWARE.encode()
-    except (OSError, PictureError, SafetensorError):
+        return bool(safe_open(path, "pt").metadata() == MARK)
+    except (OSError, SafetensorError):
         return False
 
 

@@ -1,24 +1,18 @@
 """What may be overwritten, in a folder or on S3: only what polystyle made.
 
-A single result bears our mark. A folder of results has a listing of them.
+A single result bears our mark, which `runtime/batches.py` looks for.
+A folder of results has a listing of them.
 """
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Set
 from pathlib import PurePosixPath
 from typing import Any
 
-from polystyle.model.errors import PictureError, UsageError
+from polystyle.runtime.errors import UsageError
 
 OWN = ".polystyle-output"  # inside a folder of ours: the listing, a lock, work in progress
 LISTING = f"{OWN}/files.json"
-DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-def require_marked(existing: Mapping[Any, bool], failure: type[Exception] = PictureError) -> int:
-    """`existing` says of each file in the way whether it bears our mark. Returns their number."""
-    for file in (file for file, marked in existing.items() if not marked):
-        raise failure(f"{file} exists and polystyle did not make it. Choose another --out.")
-    return len(existing)
+LITTER = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def replaceable(
@@ -39,7 +33,7 @@ def replaceable(
     ours = present.intersection(listing["files"])
     entries = entries_of(ours | fresh) or entries_of(present) - {OWN}
     for file in map(PurePosixPath, sorted(present - ours)):
-        if file.parts[0] in entries and file.name not in DESKTOP_LITTER:
+        if file.parts[0] in entries and LITTER.isdisjoint(file.parts):
             raise UsageError(
                 f"{place} holds {file}, which polystyle did not make and will not overwrite. "
                 "Choose a new or empty folder for --out."

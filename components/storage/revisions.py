@@ -15,8 +15,8 @@ import yaml
 from polystyle.components.storage import working_copies
 from polystyle.components.system import extras
 from polystyle.components.system.credentials import cause_of, without_credentials
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.io import checksums
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 # Git asks the shell for the password, so that it is in no address and on no command line.
 _HELPER = (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from polystyle.components.system import extras
 from polystyle.components.system.credentials import cause_of, without_credentials
-from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 SCHEME = "s3://"
 ATTEMPTS, PARALLEL = 6, 8

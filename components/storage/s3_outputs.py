@@ -12,10 +12,11 @@ from typing import Any
 from uuid import uuid4
 
 from polystyle.components.storage import s3
-from polystyle.components.storage.overwriting import LISTING, OWN, replaceable, require_marked
+from polystyle.components.storage.overwriting import LISTING, OWN, replaceable
 from polystyle.components.storage.s3 import Location
-from polystyle.model.errors import PolystyleError
 from polystyle.model.io.tensor_files import MARK
+from polystyle.runtime.batches import require_marked
+from polystyle.runtime.errors import PolystyleError
 
 log = getLogger(__name__)
 

@@ -16,7 +16,7 @@ from polystyle.model.io import checksums
 
 PACKAGE = Path(str(files("polystyle")))
 # A module depends on such a file of ours if it names it. A manifest stands for its weights.
-DATA_SUFFIXES = (".html", ".json", ".md", ".pbtxt", ".sh")
+DATA_SUFFIXES = (".html", ".json", ".md", ".pbtxt", ".sh", ".txt")
 # The libraries whose releases can change a result, by the name that they are imported under.
 LIBRARIES = {"PIL": "pillow", "cv2": "opencv-python-headless", "pillow_heif": "pillow-heif"} | {
     name: name for name in ("numpy", "onnx", "onnxruntime", "onnxscript", "scipy", "timm", "torch")
@@ -61,16 +61,19 @@ def _data_files() -> list[Path]:
 
 @cache
 def _named_in(module: Path, sha256: str) -> list[str]:
-    return list(_names(ast.parse(module.read_bytes())))
+    package = ("polystyle", *module.relative_to(PACKAGE).parts[:-1])
+    return list(_names(ast.parse(module.read_bytes()), package))
 
 
-def _names(tree: ast.AST) -> Iterator[str]:
+def _names(tree: ast.AST, package: tuple[str, ...]) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield from (node.module, node.module.partition(".")[0])
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else ()
+            module = ".".join([*above, *filter(None, [node.module])])
+            yield from (module, module.partition(".")[0])
+            yield from (f"{module}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.Constant) and str(node.value).endswith(DATA_SUFFIXES):
             yield str(node.value)
 

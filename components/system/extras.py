@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 MODULES = {"dvc": "dvc", "kubeflow": "kfp", "s3": "boto3", "studio": "gradio"}
 

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from types import ModuleType
 from typing import Any, Self
 
-from polystyle.model.errors import PolystyleError
+from polystyle.runtime.errors import PolystyleError
 
 _SPAWN = multiprocessing.get_context("spawn")
 _starting = threading.Lock()
@@ -77,6 +77,17 @@ def collect_less() -> None:
     """Spares a second or two that Python spends walking the libraries' objects, and at its exit."""
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+
+
+def exit_quickly(status: int) -> None:
+    """A normal exit, but without taking the modules apart, which with PyTorch takes a third of a second."""
+    if all(one.daemon or one is threading.current_thread() for one in threading.enumerate()):
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def _send(pipe: Connection, value: object) -> None:

@@ -9,7 +9,8 @@ from uuid import uuid4
 
 import torch
 
-from polystyle.components.media import face_sets, pictures, sheets
+from polystyle.components.media import face_sets, sheets
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.system import code_version
 from polystyle.components.training import loss_networks
 from polystyle.model import prior as priors
@@ -19,7 +20,6 @@ from polystyle.model.fistnet.network import FistNet
 from polystyle.model.fistnet.recipe import Fusion
 from polystyle.model.fistnet.stage import TrainingContext
 from polystyle.model.io import checksums, tensor_files
-from polystyle.model.io.files import copy_into_place, drop_older
 from polystyle.model.metrics.likeness import read_arcface
 from polystyle.model.multistyle.recipe import RECIPES
 from polystyle.model.networks.extrinsic import Extrinsic
@@ -29,6 +29,7 @@ from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.checkpoints import checkpoint_in, discard
 from polystyle.model.training.loop import seed_for
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.media.files import copy_into_place, drop_older
 
 log = getLogger(__name__)
 # In a stage's folder.
@@ -62,9 +63,9 @@ class StageInputs:
         device, (vgg, *arcface) = self.torch_device, networks_for(self.prior)
         prior, seen = priors.load(self.prior).to(device), loss_networks.vgg(vgg, device)
         if own := face_sets.files(self.pool):
-            prior = replace(prior, pool=pictures.read_stack(own.values()))
+            prior = replace(prior, pool=read_stack(own.values()))
         faces = [read_arcface(fetch.fetch(one)).requires_grad_(False).to(device) for one in arcface]
-        pixels = pictures.read_stack(face_sets.files(self.style_set).values())
+        pixels = read_stack(face_sets.files(self.style_set).values())
         return TrainingContext(
             prior, pixels, self.fuse, self.seed, seen, IdentityEmbedding(seen, *faces)
         )

@@ -4,7 +4,6 @@ from PIL import Image
 from torch import Tensor
 
 from polystyle.components.config.settings import InvertSettings
-from polystyle.components.media import pictures
 from polystyle.components.system.progress import reporting
 from polystyle.components.training import loss_networks
 from polystyle.model.backbone import Backbone
@@ -12,6 +11,7 @@ from polystyle.model.io.tensor_files import nest, numbered, serialize
 from polystyle.model.latent import inversion
 from polystyle.model.ops.pixels import batch_of, to_pillow
 from polystyle.model.weights import records
+from polystyle.runtime.media import pictures
 
 
 class Inverter:

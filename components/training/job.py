@@ -13,7 +13,6 @@ from polystyle.components.system import code_version
 from polystyle.components.training import loss_networks
 from polystyle.model import prior as priors
 from polystyle.model.bundled_networks import with_face_network
-from polystyle.model.errors import PolystyleError
 from polystyle.model.io import checksums
 from polystyle.model.io.tensor_files import group, nest, serialize
 from polystyle.model.metrics.likeness import read_arcface
@@ -28,6 +27,7 @@ from polystyle.model.training.loop import Report
 from polystyle.model.training.process_group import ProcessGroup
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Weights
+from polystyle.runtime.errors import PolystyleError
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ import torch.distributed as dist
 from polystyle.components.system.credentials import cause_of
 from polystyle.components.system.processes import Helper
 from polystyle.components.training.job import TrainingJob
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.training.process_group import ALONE, ProcessGroup
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 # torchrun's helpers wait through the steps before training. A process that dies is noticed at once.
 LAUNCHED_PATIENCE, OWN_PATIENCE = timedelta(hours=6), timedelta(minutes=15)

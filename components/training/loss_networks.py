@@ -6,12 +6,12 @@ from logging import getLogger
 import torch
 
 from polystyle.model import prior as priors
-from polystyle.model.errors import WeightsUnavailable
 from polystyle.model.multistyle.recipe import Recipe
 from polystyle.model.networks.embedders import Clip, DinoSummary, Embedder
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Weights
+from polystyle.runtime.errors import WeightsUnavailable
 
 log = getLogger(__name__)
 

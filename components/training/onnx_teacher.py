@@ -7,10 +7,10 @@ import onnxruntime
 import torch
 from torch import Tensor
 
-from polystyle.components.media import pictures
 from polystyle.components.storage.sources import DEMO
-from polystyle.model.errors import UsageError
 from polystyle.model.ops.pixels import batch_of
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media import pictures
 
 RANGES = {"": (-1, 1), "-1..1": (-1, 1), "0..1": (0, 1), "0..255": (0, 255)}
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}

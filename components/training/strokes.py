@@ -10,23 +10,24 @@ import numpy as np
 import torch
 from PIL import Image
 
-from polystyle.components.media import pictures
 from polystyle.components.storage.sources import DEMO
 from polystyle.model import bundled_networks
-from polystyle.model.faces import alignment
 from polystyle.model.faces.face_network import PATCHES, FaceNetwork
-from polystyle.model.faces.frame import Frame
 from polystyle.model.faces.parsing import parse
 from polystyle.model.networks.dino import Dino
 from polystyle.model.ops.pixels import batch_of, to_pillow
 from polystyle.model.strokes import painting
 from polystyle.model.strokes.content import ContentMaps, content_of
 from polystyle.model.strokes.preparation import Cut, ReferenceAnalyser
-from polystyle.model.strokes.reference import LARGEST, SIZE, Reference
+from polystyle.model.strokes.reference import Reference
 from polystyle.model.strokes.source import source_of
-from polystyle.model.styles.controls import Controls
+from polystyle.model.styles import controls
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.faces import alignment
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media import pictures
+from polystyle.runtime.request import LARGEST, SIZE
 
 log = getLogger(__name__)
 PREVIEWED = ("face-1.jpg", "face-2.jpg", "face-3.jpg")
@@ -82,7 +83,7 @@ class Previewer:
     @torch.inference_mode()
     def pictures(self, reference: Reference) -> Iterator[Image.Image]:
         source = source_of(reference.row().to(self.device).float())
-        usual = Controls().tensors(self.device, strokes=True)
+        usual = controls.usual(self.device, strokes=True)
         for content in _preview_contents(self.device):
             yield to_pillow(painting.paint(source, content, None, usual).picture[0])
 

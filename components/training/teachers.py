@@ -10,18 +10,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.components.drawing.options import styles_named
-from polystyle.components.media import pictures
 from polystyle.components.registry import model_folders
 from polystyle.components.storage import s3
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.fistnet.recipe import FEWEST_TEACHERS, MOST_TEACHERS
 from polystyle.model.io import checksums
-from polystyle.model.io.files import copy_whole
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, published
 from polystyle.model.weights.records import ANIMEGANS, Licence
+from polystyle.runtime.drawing.styles import blends_named
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import copy_whole
 
 INDEX, LONGEST_NAME = "teachers.json", 30
 FORMS = f"A teacher is MODEL:STYLE, an .onnx file, or AnimeGANv2: a .pt file, or {', '.join(ANIMEGANS)}."
@@ -116,10 +116,10 @@ def _bring(place: str, address: str, rest: str, copy: Path) -> Teacher:
             model, training = Stylizer.load(folder), read_json(folder / "model.json")["training"]
         if not rest and len(model.names) > 1:
             raise UsageError(f"Name a style after a colon. It has: {', '.join(model.names)}.")
-        (style,) = styles_named(model, [rest] if rest else None)
+        (style,) = blends_named(model.names, [rest] if rest else None)
         name, rest = style.stem, ""
         licences = [*model.prior.licences, *(Licence(**x) for x in training.get("licences", ()))]
-        model.alone(name, style.mixture).save(copy, {})
+        model.alone(name, model.mixture(dict(style.shares))).save(copy, {})
     name = pictures.name_of(name[:LONGEST_NAME].rstrip("-. "))
     return Teacher(name, str(copy), checksums.of_path(copy), list(map(asdict, licences)), rest)
 

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from polystyle.model.faces.frame import Frame
 from polystyle.model.io import checksums
 from polystyle.model.io.manifests import read_json, write_json
+from polystyle.runtime.faces.frame import Frame
 
 Role = Literal["style", "set", "input", "target", "pool"]
 FILE = "pictures.json"

@@ -8,13 +8,14 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from polystyle.components.config.settings import ValidateSettings
-from polystyle.components.media import framing, landmarks, pictures
 from polystyle.components.storage.sources import Sources
 from polystyle.components.system.progress import track
 from polystyle.components.validation import catalogue, duplicates
 from polystyle.components.validation.catalogue import Entry
 from polystyle.components.validation.expectations import Checks
-from polystyle.model.errors import PictureError, PolystyleError
+from polystyle.runtime.errors import PictureError, PolystyleError
+from polystyle.runtime.faces import framing, landmarks
+from polystyle.runtime.media import pictures
 
 log = getLogger(__name__)
 # Each suite in data/suites/, and the pictures that it covers.

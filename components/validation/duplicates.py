@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from polystyle.model.faces.frame import Frame
+from polystyle.runtime.faces.frame import Frame
 
 # A copy that was saved again or resized stays this close at 24 px, in levels of 255, everywhere.
 SAME_PICTURE = 6

@@ -13,8 +13,8 @@ import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from polystyle.components.system.code_version import PACKAGE
-from polystyle.model.errors import PolystyleError
 from polystyle.model.io.manifests import read_json, write_json
+from polystyle.runtime.errors import PolystyleError
 
 Rows = Sequence[Mapping[str, Any]]
 

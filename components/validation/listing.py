@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from logging import getLogger
 from pathlib import Path
 
-from polystyle.components.media import pictures
 from polystyle.components.storage.overwriting import OWN
 from polystyle.components.storage.sources import Sources
 from polystyle.components.validation.catalogue import Entry, Role
-from polystyle.model.errors import UsageError
 from polystyle.model.fistnet.recipe import FEWEST_IN_A_SET, MOST_IN_A_SET
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media import pictures
 
 log = getLogger(__name__)
 MAX_PICTURES_OF_A_STYLE = 64

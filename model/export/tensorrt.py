@@ -9,7 +9,7 @@ OPSETS = range(9, 21)
 OPERATORS = {
     "Abs", "Add", "ArgMin", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat",
     "Constant", "ConstantOfShape", "Conv", "ConvTranspose", "DepthToSpace", "Div", "Exp", "Expand",
-    "Flatten", "Gather", "GatherElements", "GatherND", "Gemm", "GlobalAveragePool", "Greater",
+    "Flatten", "Floor", "Gather", "GatherElements", "GatherND", "Gemm", "GlobalAveragePool", "Greater",
     "GridSample", "Identity", "InstanceNormalization", "LeakyRelu", "Less", "MatMul", "Max",
     "MaxPool", "Min", "Mul", "Neg", "Pad", "Pow", "PRelu", "Range", "Reciprocal", "ReduceMax",
     "ReduceMean", "ReduceMin", "ReduceSum", "Relu", "Reshape", "Resize", "Round", "Shape",

@@ -16,7 +16,7 @@ from onnx_ir.passes import common as passes
 from onnxscript import ir, optimizer
 from torch import Tensor, nn
 
-from polystyle.model.io.files import write_whole
+from polystyle.runtime.media.files import write_whole
 
 OPSET = 18
 # The most numbers in a constant that is worked out now: any layer's weights, but no map of its noise.
@@ -24,14 +24,21 @@ FOLDED_SIZE = 512 * 512 * 9
 
 
 def export(
-    network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str], trace: Path
+    network: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: list[str],
+    trace: Path,
+    any_size: Mapping[str, int] | None = None,
 ) -> onnx.ModelProto:
-    """`trace` is made if it is missing. Its name must change with the network's code and shapes."""
+    """`trace` is made if it is missing. Its name must change with the network's code and shapes.
+
+    The batch is free. With `any_size` it is 1, and those inputs' sides are any multiples of those.
+    """
     with _quiet():
         if trace.exists():
             traced = trace.read_bytes()
         else:
-            traced = ir.to_proto(_trace(network, inputs, outputs)).SerializeToString()
+            traced = ir.to_proto(_trace(network, inputs, outputs, any_size)).SerializeToString()
             with suppress(OSError):  # it only saves time
                 write_whole(trace, traced)
         model, weights = ir.from_proto(onnx.load_from_string(traced)), network.state_dict()
@@ -44,11 +51,22 @@ def export(
     return ir.to_proto(model)
 
 
-def _trace(network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str]) -> ir.Model:
+def _trace(
+    network: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: list[str],
+    any_size: Mapping[str, int] | None,
+) -> ir.Model:
     shapes, batch = torch.export.ShapesCollection(), torch.export.Dim.DYNAMIC
-    for tensor in inputs.values():
-        shapes[tensor] = {0: batch}
-    arguments = tuple(inputs.values())
+    # The exporter would take a tensor that is given twice for one input.
+    arguments = tuple(one.clone(memory_format=torch.contiguous_format) for one in inputs.values())
+    for name, tensor in zip(inputs, arguments, strict=True):
+        if any_size is None:
+            shapes[tensor] = {0: batch}
+        elif name in any_size:
+            shapes[tensor] = {
+                axis: any_size[name] * torch.export.Dim(f"cells_{axis}", min=8) for axis in (2, 3)
+            }
     program = torch.onnx.export(
         network.eval(),
         arguments,
@@ -75,7 +93,7 @@ def _trace(network: nn.Module, inputs: Mapping[str, Tensor], outputs: list[str])
         passes.NameFixPass(),
     ):
         tidy(program.model)
-    for value in (*graph.inputs[: len(inputs)], *graph.outputs):
+    for value in () if any_size else (*graph.inputs[: len(inputs)], *graph.outputs):
         assert value.shape is not None
         value.shape = ir.Shape(["batch", *value.shape[1:]])
     for node in graph:

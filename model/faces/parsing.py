@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from polystyle.model.faces import proportions
 from polystyle.model.faces.face_network import FaceNetwork
 from polystyle.model.faces.mesh import GLASSES, POINTS, channels
-from polystyle.model.ops.maps import blur, ramp
+from polystyle.model.ops.maps import blur, ramp, summed
 from polystyle.model.ops.pixels import resize
 
 
@@ -32,9 +32,11 @@ class Parsed(NamedTuple):
 def parse(network: FaceNetwork, pictures: Tensor) -> Parsed:
     """Aligned pictures [B, 3, size, size] in -1..1."""
     prediction = network(pictures)
-    parts = torch.cat(
-        [prediction.parts[:, :GLASSES].softmax(1), prediction.parts[:, GLASSES:].sigmoid()], 1
-    )
+    logits, glasses = prediction.parts.split([GLASSES, 1], 1)
+    odds = logits.clamp(
+        -30.0, 30.0
+    ).exp()  # ONNX Runtime's softmax over channels is ten times slower
+    parts = torch.cat([odds / summed(odds), glasses.sigmoid()], 1)
     inner = prediction.doubt[:, len(POINTS["oval"]) :].mean(1)
     trust = ramp(prediction.face, -1, 2) * ramp(inner, 0.06, 0.03)
     return Parsed(parts, prediction.mesh, torch.stack([trust, prediction.skin.clamp(0, 1)], 1))

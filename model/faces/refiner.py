@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-VIEW_SIZE = 112
-VIEW_SPAN = 0.85  # the share of the rough frame in view; the rim of an aligned picture is padding
+from polystyle.runtime.faces.frame import VIEW_SIZE, VIEW_SPAN
+
+_CELLS = VIEW_SIZE // 16
 
 
 class FramePrediction(NamedTuple):
@@ -62,7 +63,7 @@ def positions(count: int, device: torch.device) -> Tensor:
 
 
 def cell_positions(device: torch.device) -> Tensor:
-    return positions(VIEW_SIZE // 16, device).flatten()
+    return positions(_CELLS, device).flatten()
 
 
 class Refiner(nn.Module):
@@ -76,18 +77,32 @@ class Refiner(nn.Module):
 
     def forward(self, views: Tensor) -> FramePrediction:
         """Views [B, 3, VIEW_SIZE, VIEW_SIZE] in -1..1."""
+        verdict, votes = self.in_real_numbers(views)
+        x, y, u, v, face = verdict.unbind(1)
+        return FramePrediction(
+            torch.complex(x, y), torch.complex(u, v), face, torch.complex(*votes.unbind(1))
+        )
+
+    def in_real_numbers(self, views: Tensor) -> tuple[Tensor, Tensor]:
+        """As its graph has them: the shift, the factor and the logit [B, 5]. Then the votes [B, 2, cells]."""
         views = views - views.mean((2, 3), keepdim=True)  # faint chalk and dim rooms alike
         views = views / (views.std((1, 2, 3), keepdim=True) + 0.02)
         features = self.head(
             self.trunk(views.contiguous(memory_format=torch.channels_last))
         ).float()
         with torch.autocast(views.device.type, enabled=False):
-            dx, dy, trust = self.vote(features).flatten(2).unbind(1)
+            steps, trust = self.vote(features).flatten(2).split([2, 1], 1)
             face = self.face(features.mean((2, 3)))[:, 0]
         # Fitting one similarity to all cells' votes gives scale and turn a wide base.
-        cells, weights = cell_positions(views.device), trust.softmax(1)
-        votes = cells + 0.1 * torch.complex(dx, dy)
-        cell_mean, vote_mean = (weights * cells).sum(1), (weights * votes).sum(1)
-        a, b = cells - cell_mean[:, None], votes - vote_mean[:, None]
-        factor = (weights * a * b.conj()).sum(1) / (weights * (b * b.conj()).real).sum(1).add(1e-6)
-        return FramePrediction(cell_mean - factor * vote_mean, factor, face, votes)
+        line = ((torch.arange(_CELLS, device=views.device) + 0.5) * 2 / _CELLS - 1) * VIEW_SPAN
+        cells = torch.stack([line.repeat(_CELLS), line[:, None].expand(-1, _CELLS).flatten()])
+        weights, votes = trust.softmax(2), cells + 0.1 * steps
+        cell_mean, vote_mean = (weights * cells).sum(2), (weights * votes).sum(2)
+        a, b = cells - cell_mean[..., None], votes - vote_mean[..., None]
+        products, spread = (weights * a) @ b.mT, (weights * b * b).sum((1, 2)) + 1e-6
+        u, v = (
+            (products[:, 0, 0] + products[:, 1, 1]) / spread,
+            (products[:, 1, 0] - products[:, 0, 1]) / spread,
+        )
+        (x, y), (p, q) = cell_mean.unbind(1), vote_mean.unbind(1)
+        return torch.stack([x - (u * p - v * q), y - (u * q + v * p), u, v, face], 1), votes

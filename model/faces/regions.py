@@ -1,14 +1,18 @@
 """The regions of an aligned face that a user can name, as soft masks [1, 1, size, size] in 0..1."""
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model.faces.bisenet import CLASSES, BiSeNet
-from polystyle.model.faces.parsing import Parsed, along_edges
-from polystyle.model.ops.maps import ramp
+from polystyle.model.faces.mesh import GLASSES, channels
+from polystyle.model.faces.parsing import along_edges
+from polystyle.model.ops.maps import constant, mix, ramp
+from polystyle.runtime.request import REGION_NAMES
 
 _FACE = ("skin", "brows", "eyes", "glasses", "nose", "teeth", "lips")
-# The classes in each region, as BiSeNet names them. Where two regions overlap, the later one shows.
+# The classes in each region, as BiSeNet names them.
 REGIONS = {
     "surround": tuple(name for name in CLASSES if name not in _FACE),
     "person": CLASSES[1:],
@@ -24,7 +28,6 @@ REGIONS = {
 }
 # The face network's parts in each of those classes, where they are not called the same.
 _PARTS = {"skin": ("face", "beard", "cover"), "eyes": ("whites", "irises"), "jewellery": ()}
-EDGE_CELLS = 64  # an edge fades over a few of this many cells across
 
 
 def by_bisenet(parser: BiSeNet, face: Tensor, region: str) -> Tensor:
@@ -33,16 +36,22 @@ def by_bisenet(parser: BiSeNet, face: Tensor, region: str) -> Tensor:
     return shares[:, [name in REGIONS[region] for name in CLASSES]].sum(1, keepdim=True)
 
 
-def by_face_network(parsed: Parsed, face: Tensor, region: str) -> Tensor:
-    classes = dict.fromkeys(REGIONS[region] or [region])
-    share = parsed.share(*(part for name in classes for part in _PARTS.get(name, [name])))
-    if region in ("eyes", "mouth"):  # with the lids and corners, where a style draws their lines
-        share = F.max_pool2d(share, 5, 1, 2)
+def by_face_network(parts: Tensor, face: Tensor, region: Tensor) -> Tensor:
+    """`parts` are the face network's, and `region` [B] holds indices of the runtime's `REGION_NAMES`."""
+    chosen = F.embedding(region, constant(_selections(), parts))
+    share = (chosen[:, None, :-1] @ parts.flatten(2)).unflatten(2, parts.shape[2:])
+    share = mix(share, F.max_pool2d(share, 5, 1, 2), chosen[:, -1:, None, None])
     return along_edges(ramp(share, 0.2, 0.8), (face + 1) / 2)
 
 
-def softened(maps: Tensor) -> Tensor:
-    reach = max(1, maps.shape[-1] // EDGE_CELLS // 2)
-    for _ in range(2):
-        maps = F.avg_pool2d(maps, 2 * reach + 1, 1, reach, count_include_pad=False)
-    return maps
+def _selections() -> NDArray[np.float32]:
+    """For each region, a 1 for each of its parts; and last, a 1 if it is to be widened."""
+    found = np.zeros((len(REGION_NAMES), GLASSES + 2), np.float32)
+    for row, region in zip(found, REGION_NAMES, strict=True):
+        classes = REGIONS[region] or [region]
+        row[channels(*(part for name in classes for part in _PARTS.get(name, [name])))] = 1
+        row[-1] = region in (
+            "eyes",
+            "mouth",
+        )  # the lids and corners, where a style draws their lines
+    return found

@@ -5,7 +5,8 @@ from copy import deepcopy
 from torch import Tensor
 
 from polystyle.model.networks.generator import Generator
-from polystyle.model.styles.controls import blurred, lightness
+from polystyle.model.styles.controls import blurred
+from polystyle.runtime.drawing.colours import lightness
 
 SWAPPED_FROM = 32
 

@@ -3,7 +3,8 @@
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.styles.controls import blurred, lightness
+from polystyle.model.styles.controls import blurred
+from polystyle.runtime.drawing.colours import lightness
 
 CELLS, WIDEST_STROKE = 128, 7  # down a picture, and in those cells
 

@@ -20,9 +20,9 @@ from polystyle.model.networks.extrinsic import (
 )
 from polystyle.model.ops import augment, colour
 from polystyle.model.ops.pixels import resize
-from polystyle.model.styles.controls import lightness
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.loop import seed_for
+from polystyle.runtime.drawing.colours import lightness
 
 PAPERS_SPLIT = 7
 # The detail path holds a face's shape up to 64 px, so strokes can be changed only above that.

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from functools import cache
 from pathlib import Path
+
+from polystyle.runtime.media.files import sha256 as sha256
 
 
 def of_bytes(content: bytes) -> str:
@@ -20,14 +21,3 @@ def of_path(path: Path) -> str:
         return sha256(path)
     files = sorted(file for file in path.rglob("*") if file.is_file())
     return of_values(*((file.relative_to(path).as_posix(), sha256(file)) for file in files))
-
-
-def sha256(path: Path) -> str:
-    status = path.stat()
-    return _sha256(path.resolve(), status.st_size, status.st_mtime_ns)
-
-
-@cache
-def _sha256(path: Path, size: int, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

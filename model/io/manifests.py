@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.io.checksums import sha256
-from polystyle.model.io.files import write_whole
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media.files import write_whole
 
 FORMAT = 5  # each has only added to the one before: see docs/formats.md
 Content = TypeVar("Content")
@@ -23,7 +23,8 @@ def read_json(path: Path) -> Any:
 
 def write(folder: Path, kind: str, fields: dict[str, Any]) -> None:
     """Writes `<kind>.json`, with the checksums of the tensor files that are already there."""
-    files = {path.name: sha256(path) for path in sorted(folder.glob("*.safetensors"))}
+    stored = sorted([*folder.glob("*.safetensors"), *folder.glob("*.onnx")])
+    files = {path.name: sha256(path) for path in stored}
     write_json({"format": FORMAT, **fields, "files": files}, folder / f"{kind}.json")
 
 

@@ -12,9 +12,9 @@ from safetensors.torch import load_file
 from safetensors.torch import save as _to_bytes
 from torch import Tensor
 
-from polystyle.model.errors import PolystyleError
-from polystyle.model.io.files import write_whole
 from polystyle.model.ops.pixels import from_pillow, to_pillow
+from polystyle.runtime.errors import PolystyleError
+from polystyle.runtime.media.files import write_whole
 
 MARK = {"software": "polystyle"}
 Network = TypeVar("Network", bound=torch.nn.Module)

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from polystyle.model.backbone import Backbone
-from polystyle.model.errors import UsageError
 from polystyle.model.io.tensor_files import group
 from polystyle.model.networks.generator import Generator
 from polystyle.model.networks.modulated import StyledConv
+from polystyle.runtime.errors import UsageError
 
 SEFA_ROWS = {"coarse": slice(0, 2), "middle": slice(2, 6), "fine": slice(6, 14), "all": slice(None)}
 SEFA_LENGTH = 0.8  # of an edit by 1, in distances of a usual code from the average

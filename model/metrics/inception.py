@@ -35,7 +35,7 @@ class Sifid(nn.Module):
 
     def forward(self, picture: Tensor) -> dict[int, Gaussian]:
         """One picture [3, H, W] in -1..1, not resized, to its statistics by feature count."""
-        early = self.to_64(picture[None])
+        early = self.to_64(picture[None].contiguous(memory_format=torch.channels_last))
         return {x.shape[1]: Gaussian.fit(x[0].flatten(1).T) for x in (early, self.to_192(early))}
 
 

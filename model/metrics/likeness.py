@@ -3,6 +3,7 @@
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
+from threading import Lock
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch.nn import functional as F
 from polystyle.model.faces.arcface import ArcFace
 from polystyle.model.networks.dino import Dino
 
-KEPT_BATCHES = 64
+KEPT_BATCHES = 128
 
 
 def read_arcface(path: Path) -> ArcFace:
@@ -25,14 +26,15 @@ class DinoTokens:
 
     def __init__(self, path: Path, device: torch.device) -> None:
         self.dino, self.kept = Dino(path, patches=16).to(device), dict[bytes, Tensor]()
+        self.lock = Lock()
 
     def __call__(self, pictures: Tensor) -> Tensor:
         key = blake2b(pictures.cpu().numpy().tobytes()).digest()
-        if key not in self.kept:
-            self.kept = dict([*self.kept.items()][1 - KEPT_BATCHES :]) | {
-                key: self.dino.tokens(pictures)
-            }
-        return self.kept[key]
+        if (tokens := self.kept.get(key)) is None:
+            tokens = self.dino.quick_tokens(pictures)
+            with self.lock:
+                self.kept = dict([*self.kept.items()][1 - KEPT_BATCHES :]) | {key: tokens}
+        return tokens
 
 
 shared_dino = lru_cache(1)(DinoTokens)

@@ -49,15 +49,21 @@ class Dino(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Square pictures in -1..1 to [B, WIDTH, patches, patches]."""
-        return self.tokens(pictures)[:, 1:].mT.unflatten(2, (self.patches, self.patches))
+        return self._as_maps(self.tokens(pictures))
+
+    def _as_maps(self, tokens: Tensor) -> Tensor:
+        return tokens[:, 1:].mT.unflatten(2, (self.patches, self.patches))
 
     def quickly(self, pictures: Tensor) -> Tensor:
-        """As `forward`, in bfloat16 where that is fast. On a processor, fused attention then is not."""
+        return self._as_maps(self.quick_tokens(pictures))
+
+    def quick_tokens(self, pictures: Tensor) -> Tensor:
+        """As `tokens`, in bfloat16 where that is fast. On a processor, fused attention then is not."""
         slow = pictures.device.type == "cpu" and hardware.has_fast_bfloat16(pictures.device)
         for block in self.vit.blocks:
             block.attn.fused_attn = not slow
         with hardware.autocast(pictures.device):
-            return self(pictures).float()
+            return self.tokens(pictures).float()
 
     def tokens(self, pictures: Tensor) -> Tensor:
         """[B, 1 + patches ** 2, WIDTH]. The first sums the picture up."""

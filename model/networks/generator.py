@@ -195,7 +195,8 @@ class Generator(nn.Module):
 def _cover(noise: Tensor, height: int, width: int) -> Tensor:
     """Stored noise for a larger canvas: mirrored into a margin, or else repeated."""
     side = noise.shape[-1]
-    if height == width and side <= width < 1.5 * side and width % 2 == 0:
+    # A graph of any size has no number for its width, and is never that small.
+    if isinstance(width, int) and height == width and side <= width < 1.5 * side and width % 2 == 0:
         return mirror_out(noise, (width - side) // 2)
     return repeated(noise, height, width)
 

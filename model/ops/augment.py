@@ -1,8 +1,12 @@
 """Random changes to batches of pictures [B, 3, H, W] in -1..1, drawn from torch's global seed."""
 
+from typing import cast
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from polystyle.runtime.drawing import colours
 
 
 def uniform(like: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
@@ -30,9 +34,20 @@ def field(like: Tensor, cells: int, channels: int = 1) -> Tensor:
 
 def oval(like: Tensor, width: Tensor | float, height: Tensor | float, soft: float = 0.2) -> Tensor:
     """1 inside an oval around an aligned face and 0 outside; radii are in half frames."""
-    line = torch.linspace(-1, 1, like.shape[-1], device=like.device)
-    distance = ((line / width).square() + ((line[:, None] - 0.1) / height).square()).sqrt()
-    return ((1 - distance) / soft + 0.5).clamp(0, 1)
+    line = _across(like.shape[-1], like.device)
+    return cast(Tensor, colours.oval(line, line[:, None], width, height, soft))
+
+
+def stretched_oval(like: Tensor, width: float, height: float, soft: float) -> Tensor:
+    """The same over maps of any shape, where `oval` is always square."""
+    y, x = (_across(side, like.device) for side in like.shape[-2:])
+    return cast(Tensor, colours.oval(x, y[:, None], width, height, soft))
+
+
+def _across(count: int, device: torch.device) -> Tensor:
+    if isinstance(count, int):
+        return torch.linspace(-1, 1, count, device=device)
+    return torch.arange(count, device=device) * 2 / (count - 1) - 1  # a graph's, of any size
 
 
 def relight(pictures: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Small operations on maps [B, C, H, W]. All of them export, in operators that TensorRT documents."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -10,21 +10,52 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)[:, None, None]
+_LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
+_BLOCK, _DENSE = 32, 128  # a blur takes this many rows at a time, once a map has more than that
 
 
 def blur(maps: Tensor, sigma: float) -> Tensor:
     """Gaussian, in pixels. A wide one is done on a reduced copy."""
     shrink = 2 ** max(0, int(math.log2(sigma / 1.5)))
-    small = F.avg_pool2d(maps, shrink) if shrink > 1 else maps
-    spread, count = sigma / shrink, maps.shape[1]
+    small, spread = reduced(maps, maps.shape[-1] // shrink), sigma / shrink
+    height, width = small.shape[2:]
+    # As matrix products: a convolution of one channel is several times slower in either runtime.
+    if max(height, width) <= _DENSE or height % _BLOCK or width % _BLOCK:
+        down, across = (constant(_gaussian(side, spread), maps) for side in (height, width))
+        return scaled(down @ small @ across.T, maps)
+    for side, other in ((height, width), (width, height)):
+        rows, weights = (constant(one, maps) for one in _banded(side, spread))
+        blocks = small.index_select(2, rows).reshape(-1, weights.shape[1], other)
+        small = (weights @ blocks).reshape(-1, maps.shape[1], side, other).mT.contiguous()
+    return scaled(small, maps)
+
+
+@cache
+def _gaussian(side: int, spread: float) -> NDArray[np.float32]:
+    """[side, side]. Past its ends, a line repeats them."""
+    steps = np.arange(-math.ceil(2.4 * spread), math.ceil(2.4 * spread) + 1)
+    weights, line = np.exp(-((steps / spread) ** 2) / 2), np.arange(side)[:, None]
+    matrix = np.zeros((side, side), np.float32)
+    np.add.at(matrix, (line, (line + steps).clip(0, side - 1)), weights / weights.sum())
+    return matrix
+
+
+@cache
+def _banded(side: int, spread: float) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """The rows that each block reads, and the matrix that all blocks share."""
     reach = math.ceil(2.4 * spread)
-    weights = np.exp(-((np.arange(-reach, reach + 1, dtype=np.float32) / spread) ** 2) / 2)
-    kernel = np.tile(weights / weights.sum(), (count, 1, 1, 1))
-    small = F.pad(small, (reach,) * 4, "replicate").contiguous(memory_format=torch.channels_last)
-    for along in (kernel, kernel.transpose(0, 1, 3, 2)):
-        small = F.conv2d(small, constant(along, maps), groups=count)
-    return scaled(small.contiguous(), maps)
+    rows = np.arange(0, side, _BLOCK)[:, None] + np.arange(-reach, _BLOCK + reach)
+    return rows.clip(0, side - 1).ravel(), _gaussian(_BLOCK + 2 * reach, spread)[reach:-reach]
+
+
+def reduced(maps: Tensor, width: int) -> Tensor:
+    """By area, and by a power of two."""
+    if torch.compiler.is_exporting() and maps.shape[-1] > width:
+        return F.avg_pool2d(maps, maps.shape[-1] // width)
+    while maps.shape[-1] > width:  # PyTorch's pooling takes five times as long
+        maps = maps[..., ::2, :] + maps[..., 1::2, :]
+        maps = (maps[..., ::2] + maps[..., 1::2]).mul_(0.25)
+    return maps
 
 
 def blur_within(maps: Tensor, mask: Tensor, sigma: float) -> Tensor:
@@ -37,6 +68,11 @@ def scaled(maps: Tensor, like: Tensor) -> Tensor:
     return maps if same else F.interpolate(maps, like.shape[2:], mode="bilinear")
 
 
+def spread_over(maps: Tensor) -> Tensor:
+    """Twice the size, by repeating each value. It is enough for a smooth gain, and far quicker."""
+    return F.interpolate(maps, scale_factor=2)
+
+
 def doubled(maps: Tensor) -> Tensor:
     """Twice the size, as sharp as by a bicubic filter, which TensorRT does not document."""
     sharpened = maps + 0.8 * (maps - blur(maps, 0.7))
@@ -44,7 +80,17 @@ def doubled(maps: Tensor) -> Tensor:
 
 
 def luma(pictures: Tensor) -> Tensor:
-    return (pictures * constant(_LUMA, pictures)).sum(1, keepdim=True)
+    return mixed(_LUMA, pictures)
+
+
+def summed(maps: Tensor) -> Tensor:
+    """Over the channels."""
+    return mixed(np.ones((1, maps.shape[1]), np.float32), maps)
+
+
+def mixed(matrix: NDArray[np.float32], maps: Tensor) -> Tensor:
+    """[out, in] at each pixel. ONNX Runtime's sum over channels is six times slower."""
+    return (constant(matrix, maps) @ maps.flatten(2)).unflatten(2, maps.shape[2:])
 
 
 def hue(colours: Tensor) -> Tensor:
@@ -95,22 +141,42 @@ def places(side: int, like: Tensor) -> Tensor:
     return constant((pixel_grid(side, side)[None] + 0.5) * (2 / side) - 1, like)
 
 
-def sampled(maps: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
-    """`at` is [B, 2, H, W], like `places`."""
-    return F.grid_sample(maps, at.permute(0, 2, 3, 1), mode, "border", False)
+def sampled(maps: Tensor, at: Tensor) -> Tensor:
+    """Square maps, bilinearly. `at` is [B, 2, H, W], like `places`."""
+    if not torch.compiler.is_exporting():
+        return F.grid_sample(maps, at.permute(0, 2, 3, 1), "bilinear", "border", False)
+    # ONNX Runtime's GridSample takes twice as long as this.
+    side, table = maps.shape[-1], maps.flatten(2).mT
+    pixels = ((at.flatten(2) + 1) * (side / 2) - 0.5).clamp(0.0, side - 1.0)
+    corners = pixels.floor().clamp(max=side - 2.0)
+    right, down = (pixels - corners).split(1, 1)
+    first = (corners[:, 1] * side + corners[:, 0]).long()
+    a, b, c, d = (rows_of(table, first + step).mT for step in (0, 1, side, side + 1))
+    return mix(mix(a, b, right), mix(c, d, right), down).unflatten(2, at.shape[2:])
 
 
-def spread_out(points: Tensor, values: Tensor, reach: float, side: int = 64) -> Tensor:
-    """Values [B, n, C] at points [B, n, 2], as a smooth map that fades to 0 away from them."""
+def columns_of(values: Tensor, columns: NDArray[np.int64]) -> Tensor:
+    return values.gather(1, constant(columns, values).expand(values.shape[0], -1))
+
+
+def rows_of(table: Tensor, rows: Tensor) -> Tensor:
+    """From each picture's own table [B, N, C], its rows [B, ...], as [B, ..., C]."""
+    first = torch.arange(table.shape[0], device=table.device) * table.shape[1]
+    return F.embedding(rows + first.view(-1, *[1] * (rows.dim() - 1)), table.flatten(0, 1))
+
+
+def spread_out(points: Tensor, values: Tensor, reach: float, at: Tensor) -> Tensor:
+    """Values [B, n, C] at points [B, n, 2], as a smooth map of the places `at` that fades away from them."""
 
     def nearness(places: Tensor) -> Tensor:
         squares = [one.square().sum(2, keepdim=True) for one in (places, points)]
-        gaps = (squares[0] + squares[1].mT - 2 * places @ points.mT) / reach**2
-        weights = 1 / (gaps + 0.25).square().square()
+        # As one product: the squared distance over the reach's, and a quarter.
+        left = torch.cat([places, squares[0], torch.ones_like(squares[0])], 2)
+        right = torch.cat([-2 * points, torch.ones_like(squares[1]), squares[1] + reach**2 / 4], 2)
+        weights = 1 / (left @ (right / reach**2).mT).square().square()
         return weights / (weights.sum(2, keepdim=True) + 0.002)
 
     among, amounts = nearness(points), values
     for _ in range(3):  # a weighted mean alone would fall short at the points themselves
         amounts = amounts + values - among @ amounts
-    everywhere = places(side, points).flatten(2).mT
-    return blur((nearness(everywhere) @ amounts).mT.unflatten(2, (side, side)), 1)
+    return blur((nearness(at.flatten(2).mT) @ amounts).mT.unflatten(2, at.shape[2:]), 1)

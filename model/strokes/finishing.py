@@ -1,6 +1,7 @@
 """From the reference's patches to a portrait: the person's own colours, and their features made clean.
 
-Pictures are [B, 3, SIZE, SIZE] in 0..1. A `level` is such a picture's luma, and a `tint` its hue.
+Pictures are [B, 3, SIZE, SIZE] in 0..1. A `level` is such a picture's luma, and a `tint` its hue
+at half the size.
 """
 
 import torch
@@ -18,11 +19,15 @@ from polystyle.model.ops.maps import (
     mix,
     places,
     ramp,
-    scaled,  # fmt: skip
+    reduced,
+    scaled,
+    spread_over,
+    summed,
 )
-from polystyle.model.ops.pixels import repeated, resize
+from polystyle.model.ops.pixels import repeated
 from polystyle.model.strokes.content import Parts
 from polystyle.model.strokes.palette import Palette
+from polystyle.model.strokes.patches import Patches
 from polystyle.model.strokes.pose import Pose
 from polystyle.model.strokes.reference import SIZE
 from polystyle.model.strokes.search import SIDE
@@ -30,54 +35,60 @@ from polystyle.model.strokes.tones import Colour, Colours
 
 
 def recoloured(
-    patches: Tensor,
-    came_from: Tensor,
-    palette: Palette,
-    parts: Parts,
-    colours: Colours,
-    plan: Tensor,
+    laid: Patches, palette: Palette, parts: Parts, colours: Colours, plan: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The paint's level and tint, with skin and hair moved to their colours.
 
-    Each stroke keeps its difference from its part's mean, unless it strayed in from another part:
-    `came_from` is the source's parts, laid out as the paint.
+    Each stroke keeps its difference from its part's mean, unless it strayed in from another part.
     """
-    grey, hues, small, flat = luma(patches), hue(patches), resize(patches, SIDE), palette.flat
+    grey, hues, flat = luma(laid.colours), hue(laid.colours), palette.flat
     # A flat style's outlines would come out jagged, so they are cleared here and drawn afresh.
-    borders = border_of(blur(_shapes(parts), 2)).amax(1, keepdim=True)
-    kept = 1 - flat * ramp(borders, 0.15, 0.5)
+    kept = 1 - flat * ramp(_borders(blur(_shapes(parts), 2)), 0.15, 0.5)
     # Of a stray patch only its lines stay, on the plan's shadows.
     shadows = blur(plan, 1) - mix(colours.hair.level, colours.skin.level, parts.flesh)
-    stray = 1.3 * (grey - blur(grey, 2.5)).clamp(max=0.0) * scaled(kept, grey)
-    stray = stray + scaled(shadows, grey).clamp(max=0.0) * (1 - flat)
-    level, tint, (flesh, hair, clothes) = grey, hues, came_from.split(1, 1)
-    for name, pure, whole, own, asked in (
-        ("clothes", parts.clothes, 1 - parts.hair - parts.flesh, clothes, None),
-        ("hair", parts.hair, parts.hair + parts.flesh, hair, colours.hair),
-        ("skin", parts.main_skin, parts.flesh, flesh, colours.skin),
-    ):
-        mean = mean_in(small, pure * pure * (own * kept + 0.02))
+    shadows = shadows.clamp(max=0.0) * (1 - flat)
+    on_skin = ramp(parts.flesh, 0.25, 0.75)
+    on_hair = ramp(parts.hair + parts.flesh, 0.25, 0.75) * (1 - on_skin)
+    shares, (flesh, hair, clothes) = (
+        (1 - on_hair - on_skin, on_hair, on_skin),
+        laid.parts.split(1, 1),
+    )
+    each, tints, owns = [], [], []
+    for name, pure, share, own, asked in zip(
+        ("clothes", "hair", "skin"), (parts.clothes, parts.hair, parts.main_skin), shares,
+        (clothes, hair, flesh), (None, colours.hair, colours.skin), strict=True,
+    ):  # fmt: skip
+        mean = mean_in(laid.colours, pure * pure * (own * kept + 0.02))
         found = Colour(luma(mean), hue(mean))
         wanted, variety = asked or found, hues - found.hue
-        both = torch.cat([ramp(whole, 0.25, 0.75), ramp(own, 0.3, 0.9) * kept], 1)
-        share, own = scaled(both, patches).split(1, 1)
-        off_colour = ramp((variety * grey).abs().sum(1, keepdim=True), 0.15, 0.3)
-        own = mix(own, 1, 0.75 * (1 - flat)) * (1 - flat * off_colour)
-        furthest = 8 * palette.spreads[name] + 0.02
-        strokes = mix(stray, furthest * ((grey - found.level) / furthest).tanh(), own)
+        off_colour = ramp(summed(variety.abs()) * grey, 0.15, 0.3)
+        own = (
+            mix(ramp(own, 0.3, 0.9) * kept, 1, 0.75 * (1 - flat)) * (1 - flat * off_colour) * share
+        )
         lightened = ((wanted.level + 0.03) / (found.level + 0.03)).clamp(min=1.0)
-        level = mix(
-            level, (wanted.level + strokes * lightened.clamp(max=1.4)).clamp(min=0.01), share
-        )
         # The further a colour is moved, the less its variety of hues still fits it.
-        moved = lightened * (1 + (wanted.hue - found.hue).abs().sum(1, keepdim=True))
+        moved = lightened * (1 + summed((wanted.hue - found.hue).abs()))
         # A hue far from the rest, such as a red ear's, would be a wound on a cheek.
-        size = variety.square().sum(1, keepdim=True).sqrt() + 1e-4
-        most = 2 * mean_in(resize(size, SIDE), pure * pure)
-        tint = mix(
-            tint, wanted.hue + variety * ((size / most).tanh() * most / size * own / moved), share
-        )
-    return level, tint
+        size = summed(variety.square()).sqrt() + 1e-4
+        most = 2 * mean_in(size, pure * pure)
+        tints.append(variety * (_limited(size, most) / size * own / moved))
+        furthest = 8 * palette.spreads[name] + 0.02
+        each.append([wanted.hue, wanted.level, found.level, furthest, lightened.clamp(max=1.4)])
+        owns.append(own)
+    values = torch.cat([torch.cat(one, 1) for one in each], 2)[..., 0]  # [B, 7, parts]
+    maps = (values @ torch.cat(shares, 1).flatten(2)).unflatten(2, (SIDE, SIDE))
+    tint, base, middle, furthest, gain = maps.split([3, 1, 1, 1, 1], 1)
+    own, light = sum(owns[1:], owns[0]), laid.light
+    stray = gain * (1 - own)
+    strokes = _limited(light - scaled(middle, light), spread_over(furthest))
+    lines = (light - blur(light, 2.5)).clamp(max=0.0) * spread_over(1.3 * kept * stray)
+    level = scaled(base + stray * shadows, light) + strokes * spread_over(gain * own) + lines
+    return level.clamp(min=0.01), sum(tints, tint)
+
+
+def _limited(values: Tensor, limit: Tensor) -> Tensor:
+    """limit * tanh(values / limit). PyTorch's own tanh is slow on some processors."""
+    return limit * (2 * (values * (2 / limit)).sigmoid() - 1)
 
 
 def features_of(palette: Palette, pose: Pose, likeness: Tensor) -> Tensor:
@@ -106,10 +117,8 @@ def drawn_to_the_plan(
     fine = features.maximum(0.3 * closer * face + 0.1 * parts.hair + unsure)
     middle = features.maximum(mix(0.92 * usual, 0.95, closer) * face + 0.15 * parts.hair + unsure)
     broad = mix(0.6 * usual, 0.9, closer) * face + mix(0.35, 0.85, closer) * rest
-    shares = torch.cat(
-        [fine.clamp(max=1.0), middle.clamp(max=1.0), broad, ramp(parts.person, 0.3, 0.8)], 1
-    )
-    fine, middle, broad, person = scaled(shares, level).split(1, 1)
+    fine, middle, broad = (spread_over(one.clamp(max=1.0)) for one in (fine, middle, broad))
+    person = scaled(ramp(parts.person, 0.3, 0.8), level)
     gap = (doubled(plan) - level) * person
     near, far = blur(gap, 2.6), blur(gap, 8)
     level = level + fine * (gap - near) + middle * (near - far) + broad * far
@@ -133,7 +142,7 @@ def hatched(
     darkened = (luma(palette.means["hair"]) - colours.hair.level).clamp(min=0.0)
     shaded = parts.skin * (1 - features) * colours.deepened + parts.hair * darkened
     bold = hatching.square().mean((2, 3), keepdim=True).sqrt() + 1e-3
-    amount = scaled(0.6 * (palette.on_paper * shaded / bold).clamp(max=1.0), level)
+    amount = spread_over(0.6 * (palette.on_paper * shaded / bold).clamp(max=1.0))
     return (level - amount * repeated(hatching, SIZE, SIZE)).clamp(0.0, 1.0)
 
 
@@ -143,38 +152,41 @@ def tinted(
     """The figure in colour. Lips, eyes and teeth take hues of their own."""
     colourful, parts = palette.colourful, pose.parts
     # In one medium, darker means more of it: red chalk does not turn grey.
-    tint = mix(
-        hue(patches) + palette.hue_at(level) - palette.hue_at(luma(patches)), tint, colourful
-    )
+    along = palette.hue_at(reduced(level, SIDE)) - palette.hue_at(luma(patches))
+    tint = mix(hue(patches) + along, tint, colourful)
     whites = mix(palette.hue_at(palette.lightest), hue(pose.photo), 0.6)
     lips, clear = (
         0.8 * colourful * parts.lips,
         colourful * (parts.eyes + parts.teeth).clamp(max=1.0),
     )
-    own = scaled(torch.cat([lips * colours.lips + clear * whites, lips + clear], 1), level)
-    return from_hue(level, tint * (1 - own[:, 3:]) + own[:, :3])
+    tint = tint * (1 - lips - clear) + lips * colours.lips + clear * whites
+    return from_hue(level, scaled(tint, level))
 
 
 def on_the_backdrop(figure: Tensor, backdrop: Tensor, palette: Palette, parts: Parts) -> Tensor:
     """Within a line, if the reference has one."""
     shapes, soft = scaled(_shapes(parts), figure), scaled(blur(parts.person, 1.2), figure)
-    drawn = mix(
-        backdrop, figure, mix(ramp(soft, 0.22, 0.47), ramp(shapes[:, :1], 0.4, 0.6), palette.flat)
-    )
+    inside = mix(ramp(soft, 0.22, 0.47), ramp(shapes[:, :1], 0.4, 0.6), palette.flat)
     ink = 0.55 * from_hue(palette.darkest, palette.hue_at(palette.darkest))
     return mix(
-        drawn, ink, palette.outlined * ramp(border_of(shapes).amax(1, keepdim=True), 0.72, 0.88)
+        mix(backdrop, figure, inside), ink, palette.outlined * ramp(_borders(shapes), 0.72, 0.88)
     )
 
 
 def in_photo_colours(drawn: Tensor, pose: Pose, share: Tensor) -> Tensor:
     """This share of each part's broad colours becomes the photo's. The strokes stay."""
-    parts, gap = pose.parts, resize(pose.photo - resize(drawn, SIDE), SIDE // 4)
+    if not (torch.compiler.is_exporting() or share.any()):
+        return drawn
+    parts, gap = pose.parts, reduced(pose.photo, SIDE // 4) - reduced(drawn, SIDE // 4)
     flesh, rest, behind = (
-        mask * scaled(blur_within(gap, resize(mask * mask, SIDE // 4) + 1e-3, 2.5), mask)
+        mask * scaled(blur_within(gap, reduced(mask * mask, SIDE // 4) + 1e-3, 2.5), mask)
         for mask in (parts.flesh, (parts.person - parts.flesh).clamp(min=0.0), 1 - parts.person)
     )
     return (drawn + scaled(share * (flesh + rest + behind), drawn)).clamp(0.0, 1.0)
+
+
+def _borders(shapes: Tensor) -> Tensor:
+    return torch.maximum(*border_of(shapes).split(1, 1))
 
 
 def _shapes(parts: Parts) -> Tensor:

@@ -6,12 +6,22 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from polystyle.model.ops.maps import blur, doubled, mix, places, ramp, sampled, scaled
+from polystyle.model.ops.maps import (
+    blur,
+    doubled,
+    luma,
+    mix,
+    places,
+    ramp,
+    reduced,
+    sampled,
+    scaled,
+)
 from polystyle.model.ops.pixels import resize
-from polystyle.model.strokes import eyes, finishing, search, tones
-from polystyle.model.strokes.content import ContentMaps
-from polystyle.model.strokes.pose import Pose, posed
-from polystyle.model.strokes.search import SIDE
+from polystyle.model.strokes import eyes, finishing, patches, search, tones
+from polystyle.model.strokes.content import ContentMaps, Parts
+from polystyle.model.strokes.pose import Pose, flipped, posed
+from polystyle.model.strokes.search import CELLS, SIDE
 from polystyle.model.strokes.source import StrokeSource, guides_of
 
 
@@ -20,8 +30,15 @@ class Painting(NamedTuple):
     person: Tensor  # [B, 1, SIDE, SIDE] in 0..1, like the next
     features: Tensor  # where it follows the photo and not the patches
     shaped: Tensor  # [B, 2, SIDE, SIDE]: where each of its places lies in the photo
-    offsets: Tensor  # the search's result
+    matches: Tensor  # the search's result
     mirrored: Tensor  # [B, 1, 1, 1], true where the reference was turned round
+
+
+class Earlier(NamedTuple):
+    """What a video's last frame hands on."""
+
+    matches: Tensor  # as `search` takes them
+    mirrored: Tensor  # [B], as `posed` takes it
 
 
 def paint(
@@ -29,7 +46,7 @@ def paint(
     content: ContentMaps,
     draft: Tensor | None,
     controls: Mapping[str, Tensor],
-    earlier: Painting | None = None,
+    earlier: Earlier | None = None,
     choose: search.Chooser = search.cheapest,
 ) -> Painting:
     """`draft` is the generator's drawing in -1..1; a preview has none. A video gives its `earlier` frame."""
@@ -38,8 +55,9 @@ def paint(
         for name in ("strength", "likeness", "keep_colour", "shape")
     )
     reference, palette = source.reference, source.palette
-    small = content.maps[:, :3] if draft is None else (resize(draft, SIDE) + 1) / 2
-    pose = posed(source, content, small, shape, strength, earlier.mirrored if earlier else None)
+    small = luma(content.maps[:, :3]) if draft is None else (resize(luma(draft), SIDE) + 1) / 2
+    was_mirrored = earlier.mirrored[:, None, None, None] if earlier else 0.0
+    pose = posed(source, content, small, shape, strength, was_mirrored)
     parts, painted = pose.parts, 1 - reference.traits["sculpture"]
     colours = tones.colours_for(palette, pose, ramp(colour, 0, 0.5), painted)
     # The generator is good at line work, and needs no mesh.
@@ -50,47 +68,63 @@ def paint(
 
     maps = {name: getattr(parts, name) for name in ("person", "skin", "hair", "lips", "eyes")}
     guides = guides_of(blur(plan.sought, 0.6), maps | {"barred": 0 * parts.person}, pose.at)
-    held = earlier.offsets if earlier and earlier.mirrored.equal(pose.mirrored) else None
-    offsets = search.search(
-        source.levels, guides, _weights(source, pose, colours, likeness), held, choose
-    )
+    held = None
+    if earlier:
+        turned = (2 * pose.mirrored.float() - 1) * was_mirrored < 0
+        held = torch.where(turned.flatten(1), -1, earlier.matches)
+    weights = _weights(source, pose, colours, likeness)
+    matches = search.search(source.keys, guides, weights, held, choose)
 
-    patches, came_from = (search.painted(one, offsets) for one in (reference.picture, source.parts))
-    level, tint = finishing.recoloured(patches, came_from, palette, parts, colours, plan.final)
+    laid = patches.laid(source.table, matches)
+    level, tint = finishing.recoloured(laid, palette, parts, colours, plan.final)
     features = finishing.features_of(palette, pose, likeness)
     level = finishing.drawn_to_the_plan(level, plan.final, features, palette, pose, likeness)
     level = finishing.hatched(level, reference.hatching, features, palette, parts, colours)
-    drawn = finishing.tinted(level, tint, patches, palette, pose, colours)
+    drawn = finishing.tinted(level, tint, laid.colours, palette, pose, colours)
     eager = (1 + reference.traits["caricature"] * ramp(shape, 0, 0.5)) * ramp(likeness, 2, 1)
     drawn = eyes.laid_in(drawn, source, pose, colours, eager)
     drawn = finishing.on_the_backdrop(drawn, reference.backdrop, palette, parts)
     drawn = finishing.in_photo_colours(drawn, pose, ramp(colour, 0.5, 1))
     drawn, person, features = (
-        torch.where(pose.mirrored, one.flip(3), one) for one in (drawn, parts.person, features)
+        flipped(one, pose.mirrored) for one in (drawn, parts.person, features)
     )
-    return Painting(2 * drawn - 1, person, features, pose.shaped, offsets, pose.mirrored)
+    return Painting(2 * drawn - 1, person, features, pose.shaped, matches, pose.mirrored)
 
 
 def _weights(
     source: StrokeSource, pose: Pose, colours: tones.Colours, likeness: Tensor
-) -> dict[str, Tensor | float]:
-    """How much each of the search's maps counts, at each place."""
-    parts, contrast, mouth = pose.parts, source.contrast, blur(pose.parts.teeth, 1)
-    tone = contrast * (parts.flesh + 0.6 * parts.hair + 0.5 * parts.clothes)
+) -> dict[str, Tensor]:
+    """How much each of the search's maps counts, in each cell."""
+    parts, contrast, palette = (
+        Parts(*(reduced(one, CELLS) for one in pose.parts)),
+        source.contrast,
+        source.palette,
+    )
+    skin, rest, edges = (
+        reduced(one, CELLS) for one in (pose.skin_on_skin, pose.rest_on_rest, pose.edges)
+    )
+    tone, mouth = (
+        contrast * (parts.flesh + 0.6 * parts.hair + 0.5 * parts.clothes),
+        blur(parts.teeth, 0.5),
+    )
     # Deep skin on paper must be free to take shaded patches from elsewhere.
-    skin = pose.skin_on_skin * (1 - 0.8 * source.palette.on_paper * ramp(colours.deepened, 0, 0.3))
-    skin = skin * (1 - 0.8 * source.palette.flat)
-    face = blur(skin, 1.5) * blur(parts.face, 4) * (1 - mouth)
-    face = face + pose.alike * (3 * blur(parts.eyes, 2.5)).clamp(max=1.0)
-    place = 3.5 * (0.005 + 0.02 * blur(skin, 3) + face + 0.1 * blur(pose.rest_on_rest, 3))
+    skin = (
+        skin
+        * (1 - 0.8 * palette.on_paper * ramp(colours.deepened, 0, 0.3))
+        * (1 - 0.8 * palette.flat)
+    )
+    face = blur(skin, 0.75) * blur(parts.face, 2) * (1 - mouth)
+    face = face + pose.alike * (3 * blur(parts.eyes, 1.25)).clamp(max=1.0)
+    place = 3.5 * (0.005 + 0.02 * blur(skin, 1.5) + face + 0.1 * blur(rest, 1.5))
     # A little hair would be seen to repeat.
-    hair = 0.15 * ramp(source.parts[:, 1:2].mean((2, 3), keepdim=True), -0.01, 0.06)
-    lines = 0.5 * (0.7 * likeness - 0.7).exp() * (1 + 3.5 * pose.edges + 3 * mouth)
-    return {
+    hair = 0.15 * ramp(source.coarse[:, 2:3].mean((2, 3), keepdim=True), -0.01, 0.06)
+    lines = 0.5 * (0.7 * likeness - 0.7).exp() * (1 + 3.5 * edges + 3 * mouth)
+    weights: dict[str, Tensor | float] = {
         "y": 1.8 * contrast, "cb": 2 * contrast, "cr": 2 * contrast, "u": place, "v": place,
         "person": 0.3, "near": 0.1, "skin": 0.15, "hair": hair, "lips": 0.06, "eyes": 0.15,
         "barred": 0.6, "shade": 0.6 * tone * (1 + 3 * mouth), "lines": tone * lines,
     }  # fmt: skip
+    return {name: 0 * place + one for name, one in weights.items()}
 
 
 def as_shaped(maps: Tensor, shaped: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from polystyle.model.ops.maps import (
     places,
     ramp,
     spread_in,
+    summed,
 )
 from polystyle.model.strokes.reference import Unpacked
 
@@ -84,7 +85,7 @@ def flatness(grey: Tensor, skin: Tensor) -> Tensor:
 
 
 def _length(colours: Tensor) -> Tensor:
-    return colours.square().sum(1, keepdim=True).sqrt()
+    return summed(colours.square()).sqrt()
 
 
 def _nearness(grey: Tensor) -> Tensor:

@@ -7,10 +7,21 @@ from torch import Tensor
 
 from polystyle.model.faces import proportions
 from polystyle.model.faces.parsing import yaw
-from polystyle.model.ops.maps import blur, luma, mean_in, mix, places, ramp, sampled, spread_out
+from polystyle.model.ops.maps import (
+    blur,
+    luma,
+    mean_in,
+    mix,
+    places,
+    ramp,
+    reduced,
+    sampled,
+    scaled,
+    spread_out,
+)
 from polystyle.model.ops.pixels import resize
 from polystyle.model.strokes.content import ContentMaps, Parts
-from polystyle.model.strokes.search import SIDE
+from polystyle.model.strokes.search import CELLS, SIDE
 from polystyle.model.strokes.source import StrokeSource
 
 EXAGGERATION = 0.7  # the most of a reference's proportions that a face can take and stay itself
@@ -21,7 +32,7 @@ class Pose(NamedTuple):
     """Maps are [B, C, SIDE, SIDE], in 0..1 unless they are places. Single values are [B, 1, 1, 1]."""
 
     photo: Tensor
-    draft: Tensor
+    draft: Tensor  # its luma
     parts: Parts
     mesh: Tensor
     depth: Tensor  # from 0 for light skin to 1 for deep
@@ -42,38 +53,43 @@ def posed(
     draft: Tensor,
     shape: Tensor,
     strength: Tensor,
-    was_mirrored: Tensor | None,
+    was_mirrored: Tensor | float,
 ) -> Pose:
-    """Up to a half, `shape` passes on only a cartoon's proportions."""
+    """Up to a half, `shape` passes on only a cartoon's proportions.
+
+    `was_mirrored` is 1 or -1 if a video's last frame was or was not, and otherwise 0.
+    """
     reference, here = source.reference, places(SIDE, draft)
     seen, rating = content.traits[:, :, None, None].split(1, 1)
     amount = mix(reference.traits["caricature"] * ramp(shape, 0, 0.5), 1, ramp(shape, 0.5, 1))
     amount = EXAGGERATION * amount * seen * strength
     shifts = proportions.shifts(content.mesh, reference.moves) * amount[:, 0]
     mesh = content.mesh + shifts
-    shaped = here - resize(spread_out(mesh, shifts, 0.12), SIDE)
-    maps = sampled(torch.cat([draft, content.maps], 1), shaped)
+    coarse = places(SIDE // 4, draft)
+    shaped = here - resize(spread_out(mesh, shifts, 0.12, coarse), SIDE)
 
     # References face right. It is the photo that is mirrored, so that a source needs no work.
     own_yaw, their_yaw = (yaw(one)[:, None, None, None] for one in (mesh, reference.mesh))
-    holding = 0.0 if was_mirrored is None else HYSTERESIS * (1 - 2 * was_mirrored.float())
-    mirrored = -own_yaw * ramp(their_yaw, 0.03, 0.08) > TURNED + holding
-    maps = torch.where(mirrored, maps.flip(3), maps)
+    mirrored = -own_yaw * ramp(their_yaw, 0.03, 0.08) > TURNED - HYSTERESIS * was_mirrored
+    maps = sampled(torch.cat([draft, content.maps], 1), flipped(shaped, mirrored))
     mesh = torch.where(mirrored[:, 0], proportions.mirrored(mesh), mesh)
-    photo, parts = maps[:, 3:6], Parts(*maps[:, 6:].split(1, 1))
+    photo, parts = maps[:, 1:4], Parts(*maps[:, 4:].split(1, 1))
 
     trust = seen * reference.traits["trust"]
-    at = here + trust * resize(spread_out(mesh, reference.mesh - mesh, 0.15), SIDE)
+    at = here + trust * resize(spread_out(mesh, reference.mesh - mesh, 0.15, coarse), SIDE)
     alike = trust * (-((torch.where(mirrored, -own_yaw, own_yaw) - their_yaw) / 0.4).square()).exp()
-    lighting, flesh, hair, clothes = sampled(torch.cat([source.grey, source.parts], 1), at).split(
-        1, 1
-    )
+    there = scaled(sampled(source.coarse, reduced(at, CELLS)), at)
+    lighting, flesh, hair, clothes = there.split(1, 1)
     grey = luma(photo)
     return Pose(
-        photo, maps[:, :3], parts, mesh, _depth(rating, grey, parts), _edges(grey, parts), shaped,
+        photo, maps[:, :1], parts, mesh, _depth(rating, grey, parts), _edges(grey, parts), shaped,
         mirrored, at, lighting, alike * parts.skin * flesh * (1 - parts.cover),
         parts.hair * hair + parts.clothes * clothes, alike, (1 - trust).maximum(blur(parts.cover, 2)),
     )  # fmt: skip
+
+
+def flipped(maps: Tensor, mirrored: Tensor) -> Tensor:
+    return torch.where(mirrored, maps.flip(3), maps)
 
 
 def _depth(rating: Tensor, grey: Tensor, parts: Parts) -> Tensor:

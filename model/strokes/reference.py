@@ -5,21 +5,24 @@ from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn import functional as F
 
 from polystyle.model.faces.face_network import PARTS_SIZE
 from polystyle.model.faces.mesh import MEDIAPIPE
+from polystyle.model.ops.maps import mixed, reduced, scaled
 from polystyle.model.ops.pixels import batch_of, from_pillow, to_pillow
+from polystyle.runtime.request import SIZE as SIZE
 
-SIZE, LARGEST, HATCHING_SIZE = 512, 2048, 64  # of a usual drawing; of any; of a tile of hatching
+HATCHING_SIZE = 64  # of a tile
 PICTURE_BYTES, BACKDROP_BYTES = 270_000, 70_000
 # "barred" is what nobody else should get: a hat, spectacles, the rim past the picture's edge.
 MAPS = ("person", "skin", "hair", "lips", "eyes", "barred")
 # How far its mesh can be trusted; 1 for stone or metal; 1 if no real face has its proportions.
 TRAITS = ("trust", "sculpture", "caricature")
+_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]], np.float32)
 _POINTS = len(MEDIAPIPE)
 _ROW = [
     torch.Size(shape)
@@ -93,11 +96,6 @@ def picture_of(shares: Shares, side: int, stream: str = "picture") -> Tensor:
     return torch.stack([*pictures]).sum(0)
 
 
-def too_small(head: float, size: int) -> bool:
-    """Whether the strokes of a head of so many pixels would look enlarged in a drawing of this size."""
-    return size > 1.5 * head
-
-
 def finest(shares: Shares) -> int:
     """The largest side at which any of them has real strokes."""
     return max(opened(one.picture).width for one, _ in shares)
@@ -117,8 +115,9 @@ def merged(shares: Shares) -> Reference:
 
 
 class Unpacked(NamedTuple):
-    picture: Tensor  # [B, 3, SIZE, SIZE] in 0..1
-    backdrop: Tensor  # the same
+    light: Tensor  # [B, 1, SIZE, SIZE] in 0..1: the picture's luma
+    picture: Tensor  # [B, 3, SIZE / 2, SIZE / 2] in 0..1
+    backdrop: Tensor  # [B, 3, SIZE, SIZE] in 0..1
     maps: dict[str, Tensor]  # each [B, 1, 128, 128] in 0..1
     hatching: Tensor  # [B, 1, 64, 64] how much darker it is than its mean
     mesh: Tensor  # [B, points, 2]
@@ -133,18 +132,15 @@ def unpack(rows: Tensor) -> Unpacked:
         part.unflatten(1, shape) for part, shape in zip(parts, _ROW, strict=True)
     )
     return Unpacked(
-        _from_ycbcr(*colours[:2]), _from_ycbcr(*colours[2:]),
+        colours[0] / 255, _from_ycbcr(reduced(colours[0], SIZE // 2), colours[1]), _from_ycbcr(*colours[2:]),
+
         dict(zip(MAPS, (maps / 255).split(1, 1), strict=True)), (hatching - 128) / 255, mesh, moves,
         dict(zip(TRAITS, traits.split(1, 1), strict=True)),
     )  # fmt: skip
 
 
 def _from_ycbcr(y: Tensor, chroma: Tensor) -> Tensor:
-    blue, red = F.interpolate(chroma - 128, y.shape[2:], mode="bilinear").chunk(2, 1)
-    colours = torch.cat(
-        [y + 1.402 * red, y - 0.344136 * blue - 0.714136 * red, y + 1.772 * blue], 1
-    )
-    return (colours / 255).clamp(0, 1)
+    return mixed(_TO_RGB, torch.cat([y / 255, scaled((chroma - 128) / 255, y)], 1)).clamp(0.0, 1.0)
 
 
 def opened(stream: Tensor) -> Image.Image:

@@ -1,10 +1,12 @@
 """The patch search: for each place in a drawing, where in the reference its paint comes from.
 
 It goes from coarse to fine. A 5 x 5 patch is chosen to follow the guides and to continue what its
-neighbours have painted. Patches are compared by their first few cosine terms.
+neighbours have painted. Patches are compared by their first few cosine terms. A drawing is divided
+into cells, and a cell's `match` is its patch's index among the reference's pixels, row by row.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,208 +15,191 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.ops.maps import blur, constant, luma, pixel_grid
+from polystyle.model.ops.maps import blur, columns_of, constant, luma, reduced, rows_of
+from polystyle.model.strokes import descriptors
+from polystyle.model.strokes.descriptors import ALL_TERMS, FINE_TERMS, Terms
 
-# The maps, and how many terms of a patch each one keeps. The first three are the paint so far.
-TERMS = {
-    "y": 10, "cb": 1, "cr": 1, "u": 1, "v": 1, "person": 3, "skin": 3, "hair": 1, "lips": 1, "eyes": 1,
-    "barred": 1, "shade": 1, "lines": 10, "near": 1,
-}  # fmt: skip
-PAINT, GUIDES = tuple(TERMS)[:3], tuple(TERMS)[3:]
-PAINT_TERMS = sum(TERMS[name] for name in PAINT)
 SIDE = 256  # of the reference's guides; the paint is twice as fine
-# Each level's reduction from there, its cells' stride, and its passes over all patches and over a few.
-LEVELS = ((8, 1, 2, 0), (4, 2, 1, 2), (2, 2, 0, 3), (1, 2, 0, 2))
+CELLS = SIDE // 2  # across a drawing, at the finest level
 CROWDING = 6e-3  # without a price on a patch's use, flat patches win everywhere
-# A cell tries the offsets of these neighbours (y, x), and its own with these changes and random jumps.
+# A cell tries the matches of these neighbours (y, x), and its own with these changes and random jumps.
 NEIGHBOURS = ((0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (0, 2), (2, 0), (0, -2), (-2, 0))
 NUDGES, JUMPS = ((0, 1), (1, 0), (0, -1), (-1, 0)), (2, 5, 12)
-
-# From costs [B, cells, candidates] to each cell's choice. Every choice of the search goes through one.
-Chooser = Callable[[Tensor], Tensor]
-
-
-def cheapest(costs: Tensor) -> Tensor:
-    return costs.argmin(2)
+DEARER = 1.7  # a neighbour's match continues its stroke, so a new one must be clearly better
+TOLL = 0.007  # see `_tolls`
+SEARCHED_SIDE = 32  # a pass over the whole reference tries this many patches across it
+Indices = NDArray[np.int64]
 
 
 class Level(NamedTuple):
-    paint: Tensor  # [B, 3, side, side]: luma and chroma
-    patches: Tensor  # [B, side * side, terms]
+    side: int
+    stride: int  # of its cells
+    terms: Terms
+    wide: int  # passes over the whole reference
+    narrow: int  # passes over a few patches for each cell
+
+    @property
+    def cells(self) -> int:
+        return self.side // self.stride
 
 
-class _Terms(NamedTuple):
-    maps: NDArray[np.int64]  # [terms]: the map of each
-    filters: NDArray[np.float32]  # [terms, 1, 5, 5]
+LEVELS = (
+    Level(32, 1, ALL_TERMS, 2, 0),
+    Level(64, 2, ALL_TERMS, 1, 2),
+    Level(128, 2, ALL_TERMS, 0, 2),
+    Level(SIDE, 2, FINE_TERMS, 0, 2),
+)
 
-
-def _terms(names: Sequence[str]) -> _Terms:
-    waves = np.cos(np.pi * np.arange(5)[:, None] * (np.arange(5) + 0.5) / 5)
-    waves /= np.linalg.norm(waves, axis=1, keepdims=True)
-    order = sorted(np.ndindex(5, 5), key=lambda pair: (sum(pair), pair))
-    terms = [(index, *pair) for index, name in enumerate(names) for pair in order[: TERMS[name]]]
-    filters = [np.outer(waves[a], waves[b])[None] / 5 for _, a, b in terms]
-    return _Terms(np.array([index for index, _, _ in terms]), np.array(filters, np.float32))
-
-
-def _tries() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Filters [2 * tries, 2, 5, 5] that fetch each try's offset, and what each of three passes adds to it."""
-    taken = [*NEIGHBOURS, *[(0, 0)] * (len(NUDGES) + len(JUMPS))]
-    filters = np.zeros((len(taken), 2, 2, 5, 5), np.float32)
-    for number, (y, x) in enumerate(taken):
-        filters[number, :, :, 2 + y, 2 + x] = np.eye(2)
-    added = np.zeros((3, len(taken), 2, 16, 16), np.float32)
-    added[:, len(NEIGHBOURS) : -len(JUMPS)] = np.array(NUDGES)[:, :, None, None]
-    # The legacy generator's stream is frozen, so that stored models go on drawing as they did.
-    chance = np.random.RandomState(0).uniform(-1, 1, (3, len(JUMPS), 2, 16, 16))
-    added[:, -len(JUMPS) :] = (chance * np.array(JUMPS)[:, None, None, None]).round()
-    return filters.reshape(-1, 2, 5, 5), added
-
-
-_PAINT, _GUIDES, _ALL = (_terms(names) for names in (PAINT, GUIDES, tuple(TERMS)))
-_FETCHING, _ADDED = _tries()
+# From costs [B, cells, candidates] to each cell's choice. Every choice of the search goes through one.
+Chooser = Callable[[Tensor], Tensor]
 # Patches of a flat area tie exactly. Rounding would then choose, and differently in each runtime.
-_TIE_BREAKS = (2e-5 * (np.arange(64 * 64) * 0.618034 % 1)).astype(np.float32)
+_TIE_BREAKS = (2e-5 * (np.arange(32) * 0.618034 % 1)).astype(np.float32)
 
 
-def _described(maps: Tensor, terms: _Terms, stride: int) -> Tensor:
-    """[B, patches, terms], whose squared distances are nearly the patches' mean squared differences."""
-    each = F.pad(maps, (2,) * 4, "replicate").index_select(1, constant(terms.maps, maps))
-    each = each.contiguous(memory_format=torch.channels_last)
-    found = F.conv2d(each, constant(terms.filters, maps), stride=stride, groups=len(terms.maps))
-    return found.flatten(2).mT.contiguous()
+def cheapest(costs: Tensor) -> Tensor:
+    if costs.is_cpu and not torch.compiler.is_exporting():  # NumPy's is up to ten times quicker
+        return torch.from_numpy(costs.detach().numpy().argmin(2))
+    return costs.argmin(2)
 
 
-def levels_of(picture: Tensor, guides: Mapping[str, Tensor]) -> list[Level]:
-    """A reference [B, 3, SIDE, SIDE] in 0..1 and its guides, made ready for any face."""
+def keys_of(picture: Tensor, guides: Mapping[str, Tensor]) -> list[Tensor]:
+    """A reference [B, 3, SIDE, SIDE] in 0..1 and its guides, to each level's keys for any face."""
     light = luma(picture)
-    paint = (1.7 * light, picture[:, 2:] - light, picture[:, :1] - light)
-    maps = torch.cat([*paint, *(guides[name] for name in GUIDES)], 1)
-    reduced = (F.avg_pool2d(maps, shrink) for shrink, *_ in LEVELS)
-    return [Level(one[:, :3], _described(one, _ALL, 1)) for one in reduced]
+    paint = {"y": 1.7 * light, "cb": picture[:, 2:] - light, "cr": picture[:, :1] - light}
+    pyramid = _pyramid({**guides, **paint}, [level.terms.maps for level in LEVELS], 1)
+    return [descriptors.keys(maps, one.terms) for maps, one in zip(pyramid, LEVELS, strict=True)]
 
 
 def search(
-    levels: Sequence[Level],
+    keys: Sequence[Tensor],
     guides: Mapping[str, Tensor],
-    weights: Mapping[str, Tensor | float],
+    weights: Mapping[str, Tensor],
     earlier: Tensor | None = None,
     choose: Chooser = cheapest,
 ) -> Tensor:
-    """Guides and their weights [B, 1, H, W], to offsets (x, y) [B, 2, H / 2, W / 2] in pixels of SIDE.
+    """Guides [B, 1, SIDE, SIDE] and weights [B, 1, CELLS, CELLS], to matches [B, CELLS * CELLS].
 
-    A video's `earlier` offsets stay wherever they are nearly as good.
+    A video's `earlier` matches stay wherever they are nearly as good. Where they are -1, there are none.
     """
-    wanted, offsets = torch.cat([guides[name] for name in GUIDES], 1), None
-    nothing = torch.zeros_like(wanted[:, :1])
-    cared = F.avg_pool2d(torch.cat([nothing + weights[name] for name in TERMS], 1), 2)
-    for level, (shrink, stride, wide, narrow) in zip(levels, LEVELS, strict=True):
-        targets = _described(F.avg_pool2d(wanted, shrink), _GUIDES, stride)
-        weight = F.avg_pool2d(cared, stride * shrink // 2).index_select(
-            1, constant(_ALL.maps, cared)
-        )
-        height, width = weight.shape[2:]
-        weight, cells = (
-            weight.flatten(2).mT.contiguous(),
-            constant(stride * pixel_grid(height, width), cared),
-        )
-        if offsets is not None:
-            offsets = 2 * F.interpolate(offsets, (height, width))
-        for turn in range(wide + narrow):
-            if offsets is None:  # nothing is painted yet
-                given, counted = F.pad(targets, (PAINT_TERMS, 0)), _of_guides(weight)
+    pyramid = _pyramid(guides, [level.terms.guides for level in LEVELS], 1)
+    cares = _pyramid(weights, [level.terms.maps for level in LEVELS], 2)
+    matches, above = None, LEVELS[0]
+    for level, table, maps, cared in zip(LEVELS, keys, pyramid, cares, strict=True):
+        wanted = descriptors.Query(maps, cared, level.terms, level.stride)
+        if matches is not None:
+            matches = _enlarged(matches, above, level)
+        for turn in range(level.wide + level.narrow):
+            so_far = None if matches is None else rows_of(table, matches)
+            query = wanted.by_guides() if so_far is None else wanted.continuing(so_far)
+            if matches is None or turn < level.wide:
+                matches = _best_anywhere(table, query, level, choose)
             else:
-                so_far = _covering(level.paint, offsets, stride).mean(1).permute(0, 3, 1, 2)
-                given, counted = torch.cat([_described(so_far, _PAINT, stride), targets], 2), weight
-            if offsets is None or turn < wide:
-                found = _best_anywhere(level, given, counted, choose)
-            else:
-                found = _best_of(
-                    level, given, counted, _nearby(offsets, turn - wide, stride), choose
-                )
-            offsets = found.unflatten(2, (height, width)) - cells
-    assert offsets is not None
+                matches = _best_nearby(table, query, matches, level, turn - level.wide, choose)
+        above = level
+    assert matches is not None
     if earlier is not None:
-        tries = (torch.stack([offsets, earlier], 1) + cells).flatten(3)
-        costs = _costs(level, given, _of_guides(weight), tries).unflatten(2, (height, width))
-        fresh, kept = blur(costs, 2).chunk(2, 1)
-        offsets = torch.where(kept < 1.5 * fresh + 2e-4, earlier, offsets)
-    return offsets
+        costs = _costs(table, wanted.by_guides(), torch.stack([matches, earlier.clamp(min=0)], 2))
+        fresh, kept = blur(costs.mT.unflatten(2, (CELLS, CELLS)), 2).flatten(2).unbind(1)
+        earlier = torch.where(earlier < 0, matches, earlier)
+        matches = torch.where(kept < 1.5 * fresh + 2e-4, earlier, matches)
+    return matches
 
 
-def _of_guides(weights: Tensor) -> Tensor:
-    return F.pad(weights[..., PAINT_TERMS:], (PAINT_TERMS, 0))
+def _pyramid(
+    maps: Mapping[str, Tensor], names: Sequence[Sequence[str]], per_cell: int
+) -> list[Tensor]:
+    """These maps for each level: at its side, or if `per_cell` is 2, one value a cell."""
+    sides = [level.cells if per_cell == 2 else level.side for level in LEVELS]
+    found = [torch.cat([maps[name] for name in names[-1]], 1)]
+    every = torch.cat([reduced(maps[name], sides[-2]) for name in names[0]], 1)
+    for side in sides[-2::-1]:
+        found.insert(0, every := reduced(every, side))
+    return found
 
 
-def _best_anywhere(level: Level, wanted: Tensor, weights: Tensor, choose: Chooser) -> Tensor:
-    """[B, 2, cells]: the best of all patches."""
-    side, keys = level.paint.shape[-1], level.patches
-    costs = torch.cat([-2 * weights * wanted, weights], 2) @ torch.cat([keys, keys * keys], 2).mT
-    places, line = (
-        constant(one, costs) for one in (pixel_grid(side, side).reshape(2, -1).T, np.arange(side))
-    )
-    costs = costs.add_(constant(_TIE_BREAKS[: side * side], costs))
-    # How many cells would take each patch, or one beside it.
-    near = ((F.embedding(choose(costs), places)[..., None] - line).abs() < 1.5).float()
-    crowding = (near[:, :, 1].mT @ near[:, :, 0] * (side**2 / 9 / costs.shape[1])).clamp(max=12.0)
-    return F.embedding(choose(costs.add_(CROWDING * crowding.flatten(1)[:, None])), places).mT
+def _centres(level: Level) -> Indices:
+    """[cells, cells]: the index of each cell's own pixel."""
+    line = level.stride * np.arange(level.cells)
+    return line[:, None] * level.side + line
 
 
-def _nearby(offsets: Tensor, turn: int, stride: int) -> Tensor:
-    """[B, tries, 2, cells]: places that continue a neighbour's patch, or lie near the cell's own."""
-    height, width = offsets.shape[2:]
-    added = np.tile(_ADDED[turn], (-(-height // 16), -(-width // 16)))[..., :height, :width]
-    fetched = F.conv2d(F.pad(offsets, (2,) * 4, "replicate"), constant(_FETCHING, offsets)).round()
-    tries = fetched.unflatten(1, (-1, 2)) + constant(
-        added + stride * pixel_grid(height, width), offsets
-    )
-    return tries.flatten(3)
+def _enlarged(matches: Tensor, above: Level, level: Level) -> Tensor:
+    """Each cell continues the patch of the coarser cell that it lies in."""
+    y, x = np.divmod(np.arange(above.side**2), above.side)
+    doubled, line = 2 * (y * level.side + x), np.arange(level.cells) * above.cells // level.cells
+    parents = (line[:, None] * above.cells + line).ravel()
+    shifts = _centres(level).ravel() - doubled[_centres(above).ravel()[parents]]
+    found = F.embedding(matches, constant(doubled[:, None], matches)).squeeze(2)
+    return _within(columns_of(found, parents) + constant(shifts, found), level)
 
 
-def _rows(table: Tensor, rows: Tensor) -> Tensor:
-    """From each picture's own table [B, N, C], its rows [B, M, K], as [B, M, K, C]."""
-    first = torch.arange(table.shape[0], device=table.device)[:, None, None] * table.shape[1]
-    return F.embedding(rows.long() + first, table.flatten(0, 1))
+def _within(matches: Tensor, level: Level) -> Tensor:
+    """Past a row's end lies the next row, whose patch is then judged like any other."""
+    return matches.clamp(0, level.side**2 - 1)
 
 
-def _costs(level: Level, wanted: Tensor, weights: Tensor, tries: Tensor) -> Tensor:
-    """[B, tries, cells], for places [B, tries, 2, cells]."""
-    patches = _rows(level.patches, tries[:, :, 1] * level.paint.shape[-1] + tries[:, :, 0])
-    return patches.sub_(wanted[:, None]).square_().mul_(weights[:, None]).sum(3)
+@cache
+def _tolls() -> NDArray[np.float32]:
+    """[cells, patches]: a random cost for each way from a cell to a patch.
 
-
-def _best_of(
-    level: Level, wanted: Tensor, weights: Tensor, tries: Tensor, choose: Chooser
-) -> Tensor:
-    tries = tries.clamp(1.0, level.paint.shape[-1] - 2.0)
-    # A neighbour's offset continues its stroke, so a new one must be clearly better.
-    dearer = np.where(np.arange(tries.shape[1]) < len(NEIGHBOURS), 1, 1.4).astype(np.float32)
-    costs = _costs(level, wanted, weights, tries).mT * constant(dearer, tries)
-    best = choose(costs + constant(_TIE_BREAKS[: len(dearer)], costs))
-    return tries.gather(1, best[:, None, None].expand(-1, 1, 2, -1))[:, 0]
-
-
-def _covering(source: Tensor, offsets: Tensor, stride: int) -> Tensor:
-    """[B, 4, H, W, C]: what the four nearest cells would each paint. `offsets` are in the source's pixels."""
-    rim, (height, width) = 3 * stride, (stride * side for side in offsets.shape[2:])
-    pitch, (x, y) = source.shape[-1] + 2 * rim, pixel_grid(height, width) + rim
-    moves = F.pad(offsets[:, 1:] * pitch + offsets[:, :1], (1,) * 4, "replicate")
-    moves, starts = F.interpolate(moves, scale_factor=stride), (stride // 2, stride // 2 + stride)
-    each = torch.cat([moves[..., a : a + height, b : b + width] for a in starts for b in starts], 1)
-    table = F.pad(source, (rim,) * 4, "replicate").flatten(2).mT.contiguous()
-    return _rows(table, (each + constant(y * pitch + x, each)).flatten(2)).unflatten(
-        2, (height, width)
-    )
-
-
-def painted(source: Tensor, offsets: Tensor) -> Tensor:
-    """The reference's maps [B, C, side, side], laid out as the drawing. The side is a multiple of SIDE.
-
-    A mean of overlapping patches would blur the strokes, so each pixel is mostly its nearest cell's.
+    In an even area, cells then take patches that lie side by side, and not one patch over and over.
     """
-    zoom = source.shape[-1] // SIDE
-    layers = _covering(source, offsets * zoom, 2 * zoom)
-    phase = (pixel_grid(layers.shape[2], layers.shape[3]) + zoom + 0.5) / (2 * zoom) % 1
-    right, down = (1.2 * (phase - 0.5) + 0.5).clip(0, 1)
-    shares = np.stack([y * x for y in (1 - down, down) for x in (1 - right, right)])
-    return (layers * constant(shares[..., None], layers)).sum(1).permute(0, 3, 1, 2).contiguous()
+
+    ways = np.random.RandomState(0).uniform(0, TOLL, (SEARCHED_SIDE,) * 2).astype(np.float32)
+    # A way that leaves on one side comes back on the other.
+    windows = np.lib.stride_tricks.sliding_window_view(np.tile(ways, (2, 2)), ways.shape)
+    return windows[:0:-1, :0:-1].reshape(ways.size, ways.size)
+
+
+def _best_anywhere(table: Tensor, query: Tensor, level: Level, choose: Chooser) -> Tensor:
+    tried = _centres(level._replace(stride=level.side // SEARCHED_SIDE)).ravel()
+    costs = query @ table.index_select(1, constant(tried, table)).mT + constant(_tolls(), table)
+    # How many cells would take each patch, or one beside it.
+    line = np.arange(SEARCHED_SIDE)
+    near = np.abs(line[:, None] - line) < 2
+    first = choose(costs)
+    down, across = (
+        F.embedding(first, constant(near[one].astype(np.float32), costs))
+        for one in np.divmod(np.arange(len(tried)), SEARCHED_SIDE)
+    )
+    crowding = (down.mT @ across / 9).clamp(max=12.0)
+    best = choose(costs + CROWDING * crowding.flatten(1)[:, None])
+    return F.embedding(best, constant(tried[:, None], best)).squeeze(2)
+
+
+@cache
+def _tries(level: Level, turn: int) -> tuple[Indices, Indices]:
+    """[cells, tries]: whose match each try starts from, and what it adds to that."""
+    count, centres = level.cells, _centres(level).ravel()
+    y, x = np.indices((count, count)).reshape(2, -1, 1)
+    down, across = np.array([*NEIGHBOURS, *[(0, 0)] * (len(NUDGES) + len(JUMPS))]).T
+    whose = (y + down).clip(0, count - 1) * count + (x + across).clip(0, count - 1)
+    # The legacy generator's stream is frozen, so that stored models go on drawing as they did.
+    chance = np.random.RandomState(turn).uniform(-1, 1, (count**2, len(JUMPS), 2))
+    moves = np.zeros((*whose.shape, 2), np.int64)
+    moves[:, len(NEIGHBOURS) : -len(JUMPS)] = NUDGES
+    moves[:, -len(JUMPS) :] = (chance * np.array(JUMPS)[:, None]).round()
+    return whose, centres[:, None] - centres[whose] + moves @ (level.side, 1)
+
+
+def _costs(table: Tensor, query: Tensor, tries: Tensor) -> Tensor:
+    """[B, cells, tries]."""
+    # PyTorch is quicker with pieces that stay in the processor's cache.
+    at_once = 2048 if table.is_cpu and not torch.compiler.is_exporting() else CELLS * CELLS
+    pieces = zip(query.split(at_once, 1), tries.split(at_once, 1), strict=True)
+    return torch.cat(
+        [(own[:, :, None] @ rows_of(table, some).mT).squeeze(2) for own, some in pieces], 1
+    )
+
+
+def _best_nearby(
+    table: Tensor, query: Tensor, matches: Tensor, level: Level, turn: int, choose: Chooser
+) -> Tensor:
+    whose, added = _tries(level, turn)
+    taken = columns_of(matches, whose.ravel()).unflatten(1, whose.shape)
+    tries = _within(taken + constant(added, taken), level)
+
+    dearer = np.where(np.arange(whose.shape[1]) < len(NEIGHBOURS), 1, DEARER).astype(np.float32)
+    costs = _costs(table, query, tries) * constant(dearer, table)
+    best = choose(costs + constant(_TIE_BREAKS[: len(dearer)], costs))
+    return tries.gather(2, best[..., None]).squeeze(2)

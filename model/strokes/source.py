@@ -7,20 +7,20 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from polystyle.model.ops.maps import blur, blur_within, luma, places
-from polystyle.model.ops.pixels import resize
-from polystyle.model.strokes import search
+from polystyle.model.ops.maps import blur, blur_within, luma, places, reduced, scaled
+from polystyle.model.strokes import patches, search
 from polystyle.model.strokes.palette import Palette, palette_of
+from polystyle.model.strokes.patches import Patches
 from polystyle.model.strokes.reference import Shares, Unpacked, row_of, unpack
-from polystyle.model.strokes.search import SIDE
+from polystyle.model.strokes.search import CELLS, SIDE
 
 
 class StrokeSource(NamedTuple):
     reference: Unpacked
-    grey: Tensor  # [B, 1, SIDE, SIDE]
-    parts: Tensor  # [B, 3, SIDE, SIDE]: its flesh, hair and clothes, where they may be copied
+    coarse: Tensor  # [B, 4, CELLS, CELLS]: its luma, then its flesh, hair and clothes
     palette: Palette
-    levels: list[search.Level]
+    keys: list[Tensor]  # for each level of the search
+    table: Tensor  # of its paint
 
     @property
     def contrast(self) -> Tensor:
@@ -28,7 +28,7 @@ class StrokeSource(NamedTuple):
         return (0.17 / self.palette.spreads["person"].clamp(min=0.09)).square()
 
 
-@lru_cache(16)  # each takes about 25 MB
+@lru_cache(16)  # each takes about 20 MB
 def source_for(shares: Shares, device: torch.device) -> StrokeSource:
     with torch.inference_mode(False), torch.no_grad():  # so that it serves any later caller
         return source_of(row_of(shares).to(device))
@@ -36,14 +36,19 @@ def source_for(shares: Shares, device: torch.device) -> StrokeSource:
 
 def source_of(rows: Tensor) -> StrokeSource:
     reference = unpack(rows)
-    picture = resize(reference.picture, SIDE)
-    maps = {name: resize(one, SIDE) for name, one in reference.maps.items()}
-    grey, allowed = blur(luma(picture), 0.6), 1 - maps["barred"]
-    flesh = (maps["skin"] + maps["lips"] + maps["eyes"]).clamp(max=1.0) * allowed
-    clothes = (maps["person"] - flesh - maps["hair"] - maps["barred"]).clamp(min=0.0)
-    parts = torch.cat([flesh, maps["hair"] * allowed, clothes], 1)
-    levels = search.levels_of(picture, guides_of(grey, maps, places(SIDE, rows) + 0 * grey))
-    return StrokeSource(reference, grey, parts, palette_of(picture, maps, reference), levels)
+    picture, small = reference.picture, reference.maps
+    allowed = 1 - small["barred"]
+    flesh = (small["skin"] + small["lips"] + small["eyes"]).clamp(max=1.0) * allowed
+    clothes = (small["person"] - flesh - small["hair"] - small["barred"]).clamp(min=0.0)
+    parts, grey = torch.cat([flesh, small["hair"] * allowed, clothes], 1), blur(luma(picture), 0.6)
+    maps = {name: scaled(one, grey) for name, one in small.items()}
+    return StrokeSource(
+        reference,
+        torch.cat([reduced(grey, CELLS), parts], 1),
+        palette_of(picture, maps, reference),
+        search.keys_of(picture, guides_of(grey, maps, places(SIDE, rows) + 0 * grey)),
+        patches.table_of(Patches(reference.light, picture, scaled(parts, grey))),
+    )
 
 
 def guides_of(grey: Tensor, maps: Mapping[str, Tensor], at: Tensor) -> dict[str, Tensor]:

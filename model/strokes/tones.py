@@ -106,7 +106,7 @@ def plan(
     dressed = clothes * (usual["clothes"] + gains["clothes"] * shading["clothes"])
     # The generator smears teeth, and in a painting it loses strands of hair.
     weak = 0.6 * blur(parts.teeth, 1) + 0.25 * parts.hair * palette.colourful * (1 - palette.flat)
-    drafted, draft = drafted * (1 - weak), luma(pose.draft)
+    drafted, draft = drafted * (1 - weak), pose.draft
     lines = draft - blur_within(draft, around, 6)
 
     def levels(skin: Tensor, skin_gain: Tensor, hair: Tensor, hair_gain: Tensor) -> Tensor:

@@ -9,14 +9,16 @@ from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64
 from polystyle.model.networks.extrinsic import Steering
 from polystyle.model.networks.generator import Canvas, Generator, picture_of
 from polystyle.model.networks.modulated import Adapter, per_pixel
-from polystyle.model.ops.augment import oval
+from polystyle.model.ops.augment import stretched_oval
 from polystyle.model.ops.halves import Half
-from polystyle.model.ops.pixels import mirror_out, repeated, resize
+from polystyle.model.ops.maps import mix
+from polystyle.model.ops.pixels import mirror_out, repeated
 from polystyle.model.styles.code_styles import StyleWeights
 
 # The keys under which models store these.
@@ -31,7 +33,7 @@ def draw_styled(
     detail: Mapping[int, Tensor],
     *,
     start: Canvas | None = None,
-    marks: Tensor | None = None,
+    scene: Tensor | None = None,
     half: Half = Half.BOTH,
     steering: Steering | None = None,
     fresh_noise: bool = False,
@@ -39,7 +41,7 @@ def draw_styled(
     """S rows and detail maps to pictures in about -1..1.
 
     Only the rows above the maps are styled; `start` is the canvas up to there, and may
-    have any shape. `marks` [2] then take the place of those that say where an aligned face lies.
+    have any shape. Where `scene` [1] is 1, no aligned face lies in it.
     """
     styled, adapters = styled_rows(weights, s)
     sites = steering.sites if steering else None
@@ -47,7 +49,7 @@ def draw_styled(
     rim = (detail[ROW_32].shape[-1] - start.features.shape[-1]) // 2
     features, rgb = (half.of(mirror_out(x, rim)) for x in (start.features, picture_of(start)))
     canvas = generator.draw(
-        styled, start=Canvas(ROW_32, features, rgb), detail=placed(weights, detail, marks, half, steering),
+        styled, start=Canvas(ROW_32, features, rgb), detail=placed(weights, detail, scene, half, steering),
         adapters=adapters, sites=sites, fresh_noise=fresh_noise,
     )  # fmt: skip
     margin = rim * generator.spec.size // 32
@@ -74,7 +76,7 @@ def styled_rows(
 def placed(
     weights: StyleWeights,
     detail: Mapping[int, Tensor],
-    marks: Tensor | None = None,
+    scene: Tensor | None = None,
     half: Half = Half.BOTH,
     steering: Steering | None = None,
 ) -> dict[int, Tensor]:
@@ -85,11 +87,15 @@ def placed(
     result = {}
     for row in (ROW_32, ROW_64):
         maps, person = detail[row], detail.get(PERSON)
-        regions = _regions(maps) if marks is None else marks[:, None, None]
+        regions, room = _regions(maps), 1 - 0.85 * stretched_oval(maps, 0.55, 0.72, soft=0.5)
+        if scene is not None:  # it is marked as what lies around a face
+            regions, room = (
+                mix(regions, maps.new_tensor([0, 0.5])[:, None, None], scene),
+                mix(room, 1, scene),
+            )
         sources = {"place": regions[None] - 0.5}
-        room = 1 - 0.85 * oval(maps, 0.55, 0.72, soft=0.5) if marks is None else 1
         if person is not None:
-            person = resize(person, maps.shape[-1])
+            person = F.avg_pool2d(person, 2) if row == ROW_32 else person
             sources[PERSON_GAIN], room = person - 0.5, room * (1 - 0.4 * person)
         if TILE in weights and row == ROW_64:  # on the coarser map it would make spots
             sources[TILE_GAIN] = repeated(weights[TILE], *maps.shape[2:]) * room
@@ -104,7 +110,9 @@ def placed(
 
 
 def _regions(like: Tensor) -> Tensor:
-    return torch.stack([oval(like, 0.42, 0.52, soft=0.6), oval(like, 0.8, 1.05, soft=0.7)])
+    return torch.stack(
+        [stretched_oval(like, 0.42, 0.52, soft=0.6), stretched_oval(like, 0.8, 1.05, soft=0.7)]
+    )
 
 
 def _adapter(weights: StyleWeights, row: int) -> Adapter | Tensor:

@@ -9,11 +9,11 @@ from pathlib import Path
 import torch
 from safetensors.torch import load
 
-from polystyle.model.errors import LossNotFinite
-from polystyle.model.io.files import drop_older, write_whole
 from polystyle.model.io.tensor_files import group, nest, numbered, serialize
 from polystyle.model.training.optimizers import Optimizers
 from polystyle.model.training.process_group import ALONE, ProcessGroup
+from polystyle.runtime.errors import LossNotFinite
+from polystyle.runtime.media.files import drop_older, write_whole
 
 WORK_PER_SAVE = 50  # saving takes at most one part in this many of the training's time
 KEPT_DAYS = 7  # a checkpoint that nobody resumes goes after this long

@@ -7,9 +7,9 @@ from logging import getLogger
 import torch
 from torch import Tensor
 
-from polystyle.model.errors import LossNotFinite
 from polystyle.model.ops import hardware
 from polystyle.model.training.checkpoints import Checkpointer
+from polystyle.runtime.errors import LossNotFinite
 
 log = getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from polystyle.model.io.files import write_whole
 from polystyle.model.weights.records import Weights
+from polystyle.runtime.media.files import write_whole
 
 LONGEST_HEADER = 10**7
 

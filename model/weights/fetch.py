@@ -10,10 +10,10 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 
-from polystyle.model.errors import PolystyleError, WeightsUnavailable
 from polystyle.model.io.checksums import sha256
 from polystyle.model.weights import excerpts
 from polystyle.model.weights.records import Weights
+from polystyle.runtime.errors import PolystyleError, WeightsUnavailable
 
 log = getLogger(__name__)
 

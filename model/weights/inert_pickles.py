@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from polystyle.model.errors import PolystyleError
+from polystyle.runtime.errors import PolystyleError
 
 NUMBER_TYPES = ("f2", "f4", "f8", "i4", "i8", "u1", "b1")
 

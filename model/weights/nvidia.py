@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from polystyle.model.errors import PolystyleError
 from polystyle.model.weights import inert_pickles
 from polystyle.model.weights.inert_pickles import Kept
+from polystyle.runtime.errors import PolystyleError
 
 State = dict[str, Tensor]
 # What our networks take for granted. Anything else would load, and draw the wrong pictures.

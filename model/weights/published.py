@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from polystyle.model.errors import PolystyleError
 from polystyle.model.faces.bisenet import BiSeNet
 from polystyle.model.io.tensor_files import group, nest
 from polystyle.model.networks.animegan import AnimeGan
@@ -15,6 +14,7 @@ from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.networks.restyle import ReStyle
 from polystyle.model.weights import nvidia
+from polystyle.runtime.errors import PolystyleError
 
 ENCODER_KINDS = {
     "Encoder4Editing": "e4e",

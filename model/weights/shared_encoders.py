@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from polystyle.model.errors import WeightsUnavailable
 from polystyle.model.io import tensor_files
-from polystyle.model.io.files import copy_whole
 from polystyle.model.weights import fetch, published, records
+from polystyle.runtime.errors import WeightsUnavailable
+from polystyle.runtime.media.files import copy_whole
 
 
 def _path(checksum: str) -> Path:

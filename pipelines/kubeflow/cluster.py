@@ -20,11 +20,11 @@ from polystyle.components.config.resolving import check_values
 from polystyle.components.config.settings import Settings
 from polystyle.components.storage import s3
 from polystyle.components.system.credentials import cause_of, without_credentials
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.model.weights.records import ANIMEGANS
 from polystyle.pipelines.kubeflow import cron, graph
 from polystyle.pipelines.kubeflow.parameters import to_parameters
 from polystyle.pipelines.kubeflow.placement import Placement
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 ENDED = ("SUCCEEDED", "FAILED", "SKIPPED", "CANCELED")
 POLL_SECONDS = 5

@@ -2,7 +2,7 @@
 
 import re
 
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 SHORTHANDS = {
     "@hourly": "0 * * * *", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0",

@@ -6,10 +6,10 @@ from typing import Any
 
 from kfp import compiler, dsl, kubernetes
 
-from polystyle.model.io.files import copy_whole
 from polystyle.pipelines.kubeflow import components
 from polystyle.pipelines.kubeflow.placement import WORK, Placement
 from polystyle.pipelines.steps import GIVEN, PIPELINES, Step, results_of
+from polystyle.runtime.media.files import copy_whole
 
 # The secret's keys, which become variables of the same names. Only the first must be there:
 # without it a task would register the model in a store that vanishes with its pod.

@@ -16,11 +16,11 @@ from kfp import local
 
 from polystyle.components.config.plans import Request
 from polystyle.components.system.credentials import without_credentials
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.pipelines.kubeflow import graph, parameters, tasks
 from polystyle.pipelines.kubeflow.placement import Placement
 from polystyle.pipelines.steps import results_of
 from polystyle.pipelines.workspace import Workspace
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 log = logging.getLogger(__name__)
 

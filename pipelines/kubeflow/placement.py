@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 WORK = "/work"  # where the volume is mounted
 _NAME = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"

@@ -13,9 +13,9 @@ from uuid import uuid4
 
 from polystyle.components.system.credentials import without_credentials
 from polystyle.components.system.processes import collect_less
-from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.io.files import copy_into_place
 from polystyle.pipelines.steps import ARTIFACTS, GIVEN, PIPELINES, by_name, results_of
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media.files import copy_into_place
 
 log = logging.getLogger(__name__)
 PREFIX = "polystyle"  # then the level, on each of our lines among KFP's own

@@ -3,9 +3,11 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+from polystyle.runtime import cores
+
 if TYPE_CHECKING:
     from polystyle.api import Model, RunResult, align, background, fuse, load, run, run_revision
-    from polystyle.model.errors import NoFaceError, PictureError, PolystyleError, UsageError
+    from polystyle.runtime.errors import NoFaceError, PictureError, PolystyleError, UsageError
 
 __all__ = [
     "Model",
@@ -35,6 +37,7 @@ for _name, _value in {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",  # by default a server that is down takes minutes to notice
 }.items():
     os.environ.setdefault(_name, _value)
+cores.share_fairly()
 
 
 def __getattr__(name: str) -> Any:
@@ -42,6 +45,6 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'polystyle' has no attribute '{name}'")
     from polystyle import api
-    from polystyle.model import errors
+    from polystyle.runtime import errors
 
     return getattr(errors if name.endswith("Error") else api, name)

@@ -1,3 +1,3 @@
-from polystyle.cli import main
+from polystyle.cli import run
 
-main()
+run()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from logging import getLogger
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,22 +15,22 @@ from polystyle.components.config.methods import with_method
 from polystyle.components.config.plans import Request
 from polystyle.components.config.resolving import only, read_project_file
 from polystyle.components.config.settings import Settings
-from polystyle.components.drawing import stills
-from polystyle.components.drawing.options import DrawingKeywords, Options, Style, styles_for
-from polystyle.components.drawing.session import SETTINGS, ModelSession
-from polystyle.components.media import clips, pictures
-from polystyle.components.media.framing import Framer
-from polystyle.components.registry import model_folders
+from polystyle.components.media.finders import framer_for
 from polystyle.components.storage import outputs, s3, step_files
 from polystyle.components.system import extras
 from polystyle.components.validation import catalogue
 from polystyle.model import bundled_networks
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.model.faces import parsing
 from polystyle.model.io.manifests import read_json
 from polystyle.model.ops.pixels import batch_of, to_pillow
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES
+from polystyle.runtime.drawing import stills
+from polystyle.runtime.drawing.styles import Style, notice_small_references
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media import clips, pictures
+from polystyle.runtime.request import DrawingKeywords, DrawingRequest
+from polystyle.tasks.drawing import SETTINGS, open_engine
 
 log = getLogger(__name__)
 PathLike = str | os.PathLike[str]
@@ -43,19 +44,21 @@ class Model:
     """A trained model, ready to draw. `polystyle.load` makes one."""
 
     def __init__(self, address: PathLike, settings: Settings) -> None:
-        self._session = ModelSession(model_folders.load(os.fspath(address)), settings)
-        self._stylizer = self._session.stylizer
+        self._engine = open_engine(os.fspath(address), settings)
 
     @property
     def styles(self) -> list[str]:
-        return list(self._stylizer.names)
+        return list(self._engine.card.styles)
 
     def stylize(
         self, picture: Picture, style: str | None = None, **options: Unpack[DrawingKeywords]
     ) -> Image.Image:
-        """The picture in one style or blend, which a model with several must be told."""
-        chosen = self._only(style, settled := Options(**options))
-        return self._still(picture, settled).draw(chosen)
+        """The picture in one style or blend, which a model with several must be told.
+
+        The result's `info["faces"]` tells where each face was, and whether it was drawn.
+        """
+        chosen = self._only(style, request := DrawingRequest(**options))
+        return _drawn(self._still(picture, request), chosen)
 
     def stylize_all(
         self,
@@ -64,9 +67,9 @@ class Model:
         **options: Unpack[DrawingKeywords],
     ) -> dict[str, Image.Image]:
         """The picture in these styles, or in all, by name."""
-        chosen = styles_for(self._stylizer, styles, settled := Options(**options))
-        still = self._still(picture, settled)
-        return {style.name: still.draw(style) for style in chosen}
+        chosen = self._chosen(styles, request := DrawingRequest(**options))
+        still = self._still(picture, request)
+        return {style.name: _drawn(still, style) for style in chosen}
 
     def stylize_video(
         self,
@@ -77,7 +80,7 @@ class Model:
     ) -> None:
         """Writes a video as an MP4 file, or an animation as a GIF."""
 
-        chosen = self._only(style, settled := Options(**options))
+        chosen = self._only(style, request := DrawingRequest(**options))
         clip, file = clips.open_clip(Path(video)), Path(out)
         if clip is None:
             raise UsageError(f"{video} is a still picture. Use `stylize`.")
@@ -85,22 +88,34 @@ class Model:
             raise UsageError(
                 f"The result of {video} needs a name of its own, ending in {clip.suffix}."
             )
-        sequence = self._session.sequence(clip, settled)
+        sequence = self._engine.sequence(clip, request)
         if sequence.note:
             log.warning("%s", sequence.note)
         outputs.write_files(file.parent, {file.name: sequence.draw(chosen)})
 
-    def _only(self, style: str | None, options: Options) -> Style:
-        chosen, *others = styles_for(self._stylizer, None if style is None else [style], options)
+    def _chosen(self, styles: Sequence[str] | None, request: DrawingRequest) -> list[Style]:
+        notice_small_references(
+            self._engine.card, chosen := self._engine.styles(styles, request), request
+        )
+        return chosen
+
+    def _only(self, style: str | None, request: DrawingRequest) -> Style:
+        chosen, *others = self._chosen(None if style is None else [style], request)
         if others:
             raise UsageError(f"Name one of the model's styles: {', '.join(self.styles)}.")
         return chosen
 
-    def _still(self, picture: Picture, options: Options) -> stills.Still:
-        still, note = self._session.still(*open_picture(picture), options)
-        if note:
-            log.warning("%s", note)
+    def _still(self, picture: Picture, request: DrawingRequest) -> stills.Still:
+        opened, path = open_picture(picture)
+        if (still := self._engine.still(opened, request, path)).note:
+            log.warning("%s", still.note)
         return still
+
+
+def _drawn(still: stills.Still, style: Style) -> Image.Image:
+    drawn = Image.open(BytesIO(still.encoded(style))) if still.request.format else still.draw(style)
+    drawn.info["faces"] = still.faces
+    return drawn
 
 
 def open_picture(picture: Picture) -> tuple[Image.Image, Path | None]:
@@ -128,7 +143,7 @@ def load(model: PathLike, *, device: str = "auto", finder: str = "auto") -> Mode
 def align(picture: Picture, *, prior: PathLike = "mini", finder: str = "auto") -> Image.Image:
     """The picture's largest face in the FFHQ frame, at the prior's size."""
     settings = only(("prior", "align"), values={"prior": os.fspath(prior), "align.finder": finder})
-    return Framer(settings.align, priors.describe(settings.prior)).align(*open_picture(picture))
+    return framer_for(settings.align, priors.describe(settings.prior)).align(*open_picture(picture))
 
 
 def background(face: Picture) -> Image.Image:

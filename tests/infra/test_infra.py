@@ -41,8 +41,12 @@ def test_compose_has_no_default_password_and_listens_on_the_loopback(tmp_path):
 
 
 def test_every_file_names_this_releases_image():
-    texts = "".join(file.read_text() for file in (*INFRA.rglob("*.yaml"), INFRA / "Containerfile"))
-    assert set(re.findall(r"polystyle:(\d\S*)", texts)) == {metadata.version("polystyle")}
+    texts = "".join(
+        file.read_text() for file in (*INFRA.rglob("*.yaml"), *INFRA.glob("*Containerfile"))
+    )
+    assert set(re.findall(r"polystyle(?:-serve)?:(\d\S*)", texts)) == {
+        metadata.version("polystyle")
+    }
 
 
 def test_the_workflow_is_valid():

@@ -5,7 +5,7 @@ import torch
 from inversion_quality import inversion_figures, psnr
 
 from polystyle.components.config.settings import AlignSettings
-from polystyle.components.media.framing import Framer
+from polystyle.components.media.finders import framer_for
 from polystyle.model import prior
 from polystyle.model.multistyle.losses.discriminator import stage_terms, stages_of
 from polystyle.model.networks.generator import FIRST_FINE_W_ROW
@@ -35,7 +35,7 @@ def test_inversion_is_as_close_as_the_manual_says(mini, shared):
 def test_random_z_gives_varied_faces(mini):
     generator = mini.backbone.generator
     samples = generator(generator.map(torch.randn(12, generator.spec.w_dim)))
-    finder = Framer(AlignSettings(finder="builtin"), mini.card).finder
+    finder = framer_for(AlignSettings(finder="builtin"), mini.card).finder
     assert all(finder.find(to_pillow(sample)) for sample in samples)
     assert resize(samples, 32).std(0).mean() > 0.6 * resize(to_signed(mini.pool), 32).std(0).mean()
 

@@ -8,7 +8,7 @@ from mlflow import MlflowClient
 from polystyle.components.config.methods import with_method
 from polystyle.components.config.resolving import parse_assignments, resolve
 from polystyle.components.steps import export
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 from commands import BRIEF, FACES, as_flags, copy_styles, drawn_by
 

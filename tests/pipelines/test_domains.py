@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 import polystyle
-from polystyle.components.media.framing import Framer
+from polystyle.components.media.finders import Framer
 from polystyle.model import prior
 from polystyle.model.io.tensor_files import nest
 from polystyle.model.networks.discriminator import Discriminator

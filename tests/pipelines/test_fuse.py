@@ -14,7 +14,7 @@ from PIL import Image
 
 import polystyle
 from polystyle.components.config.plans import Request
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.training import teachers
 from polystyle.model.ops.pixels import to_pillow, to_signed
 from polystyle.pipelines.local import run_steps

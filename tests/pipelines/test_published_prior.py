@@ -14,7 +14,6 @@ from safetensors.torch import load_file
 
 import polystyle
 from polystyle.components.config.plans import Request
-from polystyle.components.config.settings import Settings
 from polystyle.model import prior as priors
 from polystyle.model.io.checksums import sha256
 from polystyle.model.ops.pixels import batch_of, to_pillow
@@ -22,7 +21,9 @@ from polystyle.model.weights import published, records, shared_encoders
 from polystyle.model.weights.records import PUBLISHED
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.workspace import run_into
-from polystyle.service.following import AliasWatcher
+from polystyle.runtime.graphs import open_export
+from polystyle.runtime.request import DrawingRequest
+from polystyle.tasks import serving
 
 from commands import FACES, assert_same_drawing, gap, nearest_photos, nearest_reference
 
@@ -82,7 +83,11 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
     )  # it has been tuned
     del served, plain
     with Image.open(faces[0]) as face:  # the service finds the encoder with no variable set
-        assert gap(AliasWatcher(result.address, Settings()).engine.draw(face, 0, True), drawn) < 0.1
+        engine, request = (
+            serving.served(result.address, open_export, None, 1).current[0],
+            DrawingRequest(aligned=True),
+        )
+        assert gap(engine.still(face, request).draw(*engine.styles(None, request)), drawn) < 0.1
 
     shutil.rmtree(prior)
     assert polystyle.load(result.address).stylize(faces[0], aligned=True) == drawn

@@ -17,7 +17,7 @@ from PIL import Image
 import polystyle
 from polystyle.components.config.resolving import resolve
 from polystyle.components.export import parity
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.steps import mix
 from polystyle.model.ops.pixels import to_signed
 from polystyle.model.strokes import search

@@ -5,7 +5,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from polystyle.components.media import face_sets, pictures, sheets
+from polystyle.components.media import face_sets, sheets
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.training.fusion import read_fistnet
 from polystyle.components.training.teachers import load_teachers
 from polystyle.model.ops.pixels import to_pillow, to_signed
@@ -33,7 +34,7 @@ def stages(
     split, (first, *others) = early[0].extrinsic.spec.split, fused.bank.split(1)
     usual = fused.named(first)["fuse.rows"]
 
-    for pixels in pictures.read_stack(list(face_sets.files(faces).values())[:FACES]).split(1):
+    for pixels in read_stack(list(face_sets.files(faces).values())[:FACES]).split(1):
         face = to_signed(pixels.to(torch_device))
         encoded, taught = fused.encode(face), [draw(face) for draw in drawings]
         codes = [fused.backbone.encoder(one) for one in taught[:2]]

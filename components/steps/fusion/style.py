@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from polystyle.components.media import face_sets, pictures
+from polystyle.components.media import face_sets
 from polystyle.components.storage import step_files
 from polystyle.components.system.progress import reporting
 from polystyle.components.training.fusion import LOSSES, StageInputs, networks_for, read_fistnet
@@ -16,10 +16,11 @@ from polystyle.model.fistnet.blending import strokes_in_colours
 from polystyle.model.fistnet.network import pairs
 from polystyle.model.fistnet.stage import TrainingContext
 from polystyle.model.io import tensor_files
-from polystyle.model.io.files import write_whole
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.ops.pixels import to_pillow, to_signed
 from polystyle.model.training.checkpoints import part_of
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import write_whole
 
 
 def style(

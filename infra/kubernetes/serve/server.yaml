@@ -18,9 +18,9 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: serve
-          image: polystyle:0.6.0
-          # A container sees all of its node's cores, so the workers are counted here.
-          command: [polystyle, serve, --host=0.0.0.0, --port=8000, --workers=2]
+          image: polystyle-serve:0.6.0
+          # With no limit, a container sees all of its node's cores, so the workers are counted here.
+          command: [python, -m, polystyle_runtime, serve, --host=0.0.0.0, "--model=models:/polystyle@champion", --workers=2]
           # Not the whole secret: it faces callers, and has no use for the git and S3 keys.
           env:
             - name: POLYSTYLE_TOKEN
@@ -50,8 +50,8 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
-            requests: {cpu: "2", memory: 2Gi}
-            limits: {memory: 4Gi}
+            requests: {cpu: "2", memory: 1Gi}
+            limits: {memory: 3Gi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

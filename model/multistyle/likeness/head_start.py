@@ -6,12 +6,12 @@ from dataclasses import replace
 from torch import Tensor
 
 from polystyle.model.backbone import Backbone
-from polystyle.model.errors import UsageError
 from polystyle.model.io.tensor_files import group, nest
 from polystyle.model.networks.generator import Generator
 from polystyle.model.pretraining.prior import rescaling
 from polystyle.model.prior import Prior
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.errors import UsageError
 
 MOST_STYLES = 48  # each new style is compared with them all
 

@@ -8,6 +8,7 @@ from polystyle.model.networks.vgg import Vgg
 from polystyle.model.ops import augment, colour
 from polystyle.model.ops.pixels import grey, resize
 from polystyle.model.styles import face_shape
+from polystyle.runtime.drawing.face_shape import MOVES
 
 SIZE, STEPS, RATE = 128, 30, 0.15
 RESTRAINT = 0.004  # a move is made only if it improves the fit by more than this
@@ -23,7 +24,7 @@ class AverageFace:
         """The amounts [1, moves] that give the average face the proportions of these, in -1..1."""
         wanted = self._features(pictures)
         weights = augment.oval(wanted, 0.68, 0.8)
-        free = torch.zeros(1, len(face_shape.MOVES), device=wanted.device, requires_grad=True)
+        free = torch.zeros(1, len(MOVES), device=wanted.device, requires_grad=True)
         optimizer = torch.optim.Adam([free], RATE, (0.5, 0.9))
         for step in range(STEPS):
             found = face_shape.reshape(self.features, free.tanh(), "bilinear")

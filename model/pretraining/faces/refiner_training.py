@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from polystyle.model.faces.refiner import (
-    VIEW_SIZE,
     FramePrediction,
     Refiner,
     cell_positions,
@@ -22,6 +21,7 @@ from polystyle.model.pretraining.faces.art_filters import clutter, imitate_art, 
 from polystyle.model.training.checkpoints import Checkpointer, part_of
 from polystyle.model.training.loop import Report, backward, seed_for, train_steps
 from polystyle.model.training.optimizers import Optimizers, warm_then_fall
+from polystyle.runtime.faces.frame import VIEW_SIZE
 
 
 class RefinerPhase(NamedTuple):

@@ -23,8 +23,8 @@ from polystyle.cli import (
 )
 from polystyle.cli.options import SpreadingCommand
 from polystyle.components.system.credentials import without_credentials
-from polystyle.components.system.processes import collect_less
-from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.components.system.processes import collect_less, exit_quickly
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Making a model": [runs.demo, styles.check, runs.run, runs.fuse, runs.settings, projects.doctor],
@@ -74,6 +74,16 @@ class _ConsoleHandler(logging.Handler):
 
         colour = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
         console.print(without_credentials(record.getMessage()), style=colour)
+
+
+def run() -> None:
+    """As a process of its own."""
+    try:
+        main()
+    except SystemExit as end:
+        if not isinstance(end.code, int | None):
+            raise
+        exit_quickly(end.code or 0)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -80,7 +80,11 @@ def speed(
     ] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(help="Only this part: step, default, fast, drawing, scale or forty."),
+        typer.Option(help="Only this part: step, default, fast, drawing, release, scale or forty."),
+    ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="A Python that has another release, to compare with."),
     ] = None,
     size: Annotated[
         list[str] | None, typer.Option(metavar="NAME=N", help="One size, such as compared=3.")
@@ -102,9 +106,11 @@ def speed(
     settings = options.settings_for(("validate", "align", "device"), None, None, **flags)
     pairs = (text.replace(" ", "").partition("=") for text in size or ())
     sizes = suite.choose_sizes(quick, {name: number for name, _, number in pairs})
-    given = Given(styles or [str(DEMO / "styles")], more or [], inputs or [], faces=15)
-    parts = suite.choose_parts(quick, only or [], settings)
-    for part, figures in suite.run(out, parts, sizes, given, settings):
+    given = Given(
+        styles or [str(DEMO / "styles")], more or [], inputs or [], faces=1000 if against else 15
+    )
+    parts = suite.choose_parts(quick, only or [], settings, against)
+    for part, figures in suite.run(out, parts, sizes, given, settings, against):
         typer.echo("\n".join(headlines(part, figures)))
     typer.echo(f"All the figures are in {out}")
 

@@ -3,24 +3,23 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from polystyle.cli import options
-from polystyle.cli.pictures import drawing_options, work_through
-from polystyle.model.errors import UsageError
+from polystyle.cli.pictures import work_through
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.flags import drawing_options, grouped
+from polystyle.runtime.request import DrawingRequest, parse_edits
 
-if TYPE_CHECKING:
-    from polystyle.components.drawing.options import Options
 
-
-@options.grouped("drawing", drawing_options)
+@grouped("request", drawing_options)
 def edit(
     pictures: options.Pictures,
     model: options.Model,
     out: options.Out,
-    drawing: "Options",
+    request: DrawingRequest,
     direction: Annotated[
         list[str] | None,
         typer.Option(
@@ -32,7 +31,6 @@ def edit(
         typer.Option(min=1, max=12, help="SeFa directions on the sheet, for each group of rows."),
     ] = 6,
     style: options.Styles = None,
-    aligned: options.Aligned = False,
     finder: options.Finder = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -42,20 +40,28 @@ def edit(
 
     Example: polystyle edit me.jpg --model result/model --direction smile=1.5 --out edited
     """
-    from polystyle.components.drawing.options import parse_edits
-    from polystyle.components.drawing.session import SETTINGS, DrawingJob
-    from polystyle.tasks import editing
+    from polystyle.components.registry import model_folders
+    from polystyle.tasks import drawing, editing
 
     settings = options.settings_for(
-        SETTINGS, config, assignments, aligned=aligned, finder=finder, device=device
+        drawing.SETTINGS, config, assignments, finder=finder, device=device
     )
-    if not direction and drawing.whole:
+    if not direction and (request.whole or request.format or request.transparent):
         raise UsageError(
-            "The sheet shows the face alone. Leave out --whole, or give a --direction."
+            "The sheet shows the face alone. Leave out --whole, --format and --transparent, "
+            "or give a --direction."
         )
-    work = DrawingJob(model, style, replace(drawing, edit=parse_edits(direction or [])), settings)
-    work.stylizer.backbone.require_plain_weights(work.stylizer.uses_detail, "edit")
-    work_through(pictures, out, work if direction else partial(editing.browse, work, browse))
+    request, stylizer = (
+        replace(request, edit=parse_edits(direction or [])),
+        model_folders.load(model),
+    )
+    stylizer.backbone.require_plain_weights(stylizer.uses_detail, "edit")
+    engine = drawing.engine_for(stylizer, settings)
+    if direction:
+        work_through(pictures, out, engine.job(style, request))
+    else:
+        names, first = editing.browsed(stylizer.backbone, browse), engine.styles(style, request)[0]
+        work_through(pictures, out, partial(editing.browse, engine, first, request, names))
 
 
 def direction(

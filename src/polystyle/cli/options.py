@@ -1,14 +1,16 @@
 """The options that several commands share."""
 
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
+
+from polystyle.components.config.names import MODEL_NAME
+from polystyle.runtime.flags import Aligned as Aligned
+from polystyle.runtime.flags import Styles as Styles
 
 if TYPE_CHECKING:
     from polystyle.components.config.settings import Settings
@@ -62,12 +64,7 @@ Pool = Annotated[
 Model = Annotated[
     str, typer.Option(help="A model folder, or models:/NAME@ALIAS.", show_default=False)
 ]
-Styles = Annotated[
-    list[str] | None,
-    typer.Option(
-        help="Only this style, or a blend such as ink:0.7+oil:0.3. Repeat it for several."
-    ),
-]
+
 Method = Annotated[
     str | None,
     typer.Option(
@@ -78,7 +75,7 @@ Name = Annotated[str | None, typer.Option(help="The registered model. By default
 Prior = Annotated[
     str | None, typer.Option(help="mini (the default), another name in `prior list`, or a folder.")
 ]
-Aligned = Annotated[bool, typer.Option("--aligned", help="The pictures are aligned faces already.")]
+
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Go on without bad references.")]
 Finder = Annotated[str | None, typer.Option(help="The face finder: auto, builtin or yunet.")]
 Preset = Annotated[
@@ -129,10 +126,12 @@ def settings_for(
 
 def model_name(name: str | None, config: Path | None) -> str:
     """With neither, the one that the project in the working folder registers as."""
+    if name or not (config or Path("params.yaml").exists()):  # the settings would load torch
+        return name or MODEL_NAME
     from polystyle.components.config.resolving import DEFAULTS, read_project_file
 
-    if name or config:
-        return name or settings_for(["register.name"], config, None).registration.name
+    if config:
+        return settings_for(["register.name"], config, None).registration.name
     return str((DEFAULTS | read_project_file(None))["register.name"])
 
 
@@ -148,23 +147,3 @@ class SpreadingCommand(TyperCommand):
                 spread.append(spread[-2])
             spread.append(word)
         return super().parse_args(ctx, spread)
-
-
-def grouped(
-    name: str, make: Callable[..., object]
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Replaces a command's parameter by the options of the function that makes its value."""
-    own = inspect.signature(make).parameters
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(command)
-        def call(**given: Any) -> Any:
-            return command(**{name: make(**{key: given.pop(key) for key in own})}, **given)
-
-        kept = [one for one in inspect.signature(command).parameters.values() if one.name != name]
-        every = [one.replace(kind=one.KEYWORD_ONLY) for one in (*kept, *own.values())]
-        call.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-        call.__annotations__ = {one.name: one.annotation for one in every}
-        return call
-
-    return decorate

@@ -9,8 +9,9 @@ import typer
 from polystyle.cli import options, runs
 from polystyle.cli.tables import print_table
 from polystyle.components.system import extras
-from polystyle.model.errors import PolystyleError, UsageError
 from polystyle.pipelines.kubeflow.placement import Placement
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.flags import grouped
 
 if TYPE_CHECKING:
     from polystyle.pipelines.kubeflow.cluster import RunSpec, Server
@@ -77,7 +78,7 @@ def _server(
     return Server(host, namespace, experiment)
 
 
-@options.grouped("placement", _placement)
+@grouped("placement", _placement)
 def _order(
     placement: Placement,
     repository: Annotated[str, typer.Option(help="The project's git address.")] = "",
@@ -132,7 +133,7 @@ def run(
 
 
 @app.command("compile")
-@options.grouped("placement", _placement)
+@grouped("placement", _placement)
 def compile_spec(
     out: Annotated[
         Path, typer.Option(help="The YAML file to write.", dir_okay=False, show_default=False)
@@ -151,8 +152,8 @@ def compile_spec(
 
 
 @app.command()
-@options.grouped("server", _server)
-@options.grouped("order", _order)
+@grouped("server", _server)
+@grouped("order", _order)
 def submit(
     server: "Server",
     order: "RunSpec",
@@ -175,8 +176,8 @@ def submit(
 
 
 @schedule.command()
-@options.grouped("server", _server)
-@options.grouped("order", _order)
+@grouped("server", _server)
+@grouped("order", _order)
 def create(name: ScheduleName, cron: Cron, server: "Server", order: "RunSpec") -> None:
     """Add a schedule.
 
@@ -189,8 +190,8 @@ def create(name: ScheduleName, cron: Cron, server: "Server", order: "RunSpec") -
 
 
 @schedule.command()
-@options.grouped("server", _server)
-@options.grouped("order", _order)
+@grouped("server", _server)
+@grouped("order", _order)
 def replace(name: ScheduleName, cron: Cron, server: "Server", order: "RunSpec") -> None:
     """Put a new schedule in place of one. Give every option again.
 
@@ -203,7 +204,7 @@ def replace(name: ScheduleName, cron: Cron, server: "Server", order: "RunSpec") 
 
 
 @schedule.command("list")
-@options.grouped("server", _server)
+@grouped("server", _server)
 def list_schedules(server: "Server") -> None:
     """Show the experiment's schedules.
 
@@ -215,7 +216,7 @@ def list_schedules(server: "Server") -> None:
 
 
 @schedule.command()
-@options.grouped("server", _server)
+@grouped("server", _server)
 def remove(name: ScheduleName, server: "Server") -> None:
     """Delete a schedule.
 

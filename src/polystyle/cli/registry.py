@@ -8,7 +8,7 @@ import typer
 
 from polystyle.cli import options
 from polystyle.cli.tables import print_table
-from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 if TYPE_CHECKING:
     from polystyle.components.registry.comparison import Comparison

@@ -1,5 +1,6 @@
 """The commands that keep running: the studio and the service."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,7 @@ import typer
 
 from polystyle.cli import options
 from polystyle.components.system import extras
-
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")]
+from polystyle.runtime.flags import Port, ServiceOptions, grouped
 
 
 def studio(
@@ -39,28 +39,15 @@ def studio(
     open_studio(model, options.model_name(name, config), port, out, settings)
 
 
+@grouped("service", ServiceOptions)
 def serve(
+    service: ServiceOptions,
     model: Annotated[
         str | None,
-        typer.Option(help="A model folder, or models:/NAME@ALIAS. By default, the champion."),
-    ] = None,
-    port: Port = 8000,
-    host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
-    token: Annotated[
-        str,
         typer.Option(
-            envvar="POLYSTYLE_TOKEN", help="What callers must send as their bearer token."
+            help="A model's or an export's folder, or models:/NAME@ALIAS. By default, the champion."
         ),
-    ] = "",
-    workers: Annotated[
-        int | None, typer.Option(min=1, max=256, help="Drawings at once. By default, one a core.")
     ] = None,
-    queue: Annotated[int, typer.Option(min=0, help="Requests that may wait. More get 503.")] = 32,
-    max_megabytes: Annotated[int, typer.Option(min=1, max=500, help="Of an upload.")] = 20,
-    max_megapixels: Annotated[int, typer.Option(min=1, max=150, help="Of an upload.")] = 50,
-    poll: Annotated[
-        float, typer.Option(min=0.1, help="Seconds between looks at the registry.")
-    ] = 5,
     finder: options.Finder = None,
     config: options.Config = None,
 ) -> None:
@@ -68,12 +55,25 @@ def serve(
 
     Example: polystyle serve --model models:/polystyle@champion --port 8000
     """
-    import torch
+    from polystyle.runtime.graphs import open_export
+    from polystyle.runtime.service import app
+    from polystyle.tasks.serving import served
 
-    from polystyle.service import app
-    from polystyle.service.request_queue import Limits
-
-    settings = options.settings_for(("align", "export"), config, None, finder=finder)
-    limits = Limits(workers or torch.get_num_threads(), queue, max_megabytes, max_megapixels)
+    read = ("device", "align.finder", "validate.min_size")
+    settings = partial(options.settings_for, read, config, None, finder=finder)
+    opening = partial(open_export, finder=finder or "auto", threads=service.threads)
+    if config or finder not in (
+        None,
+        "auto",
+        "builtin",
+        "yunet",
+    ):  # otherwise torch can stay unloaded
+        own = settings()
+        opening = partial(
+            opening,
+            finder=own.align.finder,
+            min_size=own.validation.min_size,
+            gpu=own.device != "cpu",
+        )
     address = model or f"models:/{options.model_name(None, config)}@champion"
-    app.serve(address, host, port, token.strip(), poll, limits, settings)
+    app.serve(partial(served, address, opening, settings, service.threads), service)

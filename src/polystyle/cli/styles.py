@@ -7,7 +7,7 @@ import typer
 
 from polystyle.cli import options
 from polystyle.cli.tables import print_table
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, help="List a model's styles, add some, or remove some.")
 References = Annotated[
@@ -173,7 +173,11 @@ def export(
     from polystyle.components.registry import model_folders
 
     settings = only(
-        ["export"], None, read_project_file(config), options.setting_values(assignments)
+        ["export", "align.finder"],
+        None,
+        read_project_file(config),
+        options.setting_values(assignments),
     )
-    export_alone(model_folders.load(model), out, settings.export)
+    with model_folders.located(model) as folder:
+        export_alone(folder, out, settings.export, settings.align)
     typer.echo(f"The graphs are in {out}")

@@ -11,10 +11,11 @@ from typing import Any
 import gradio as gr
 from PIL import Image, ImageDraw
 
-from polystyle.components.media import framing, landmarks, pictures
 from polystyle.components.training import strokes
-from polystyle.model.errors import UsageError
-from polystyle.model.faces.frame import Frame
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.faces import framing, landmarks
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media import pictures
 from polystyle.studio.session import StudioSession, note, note_of, told
 from polystyle.studio.training_process import TrainingProcess
 from polystyle.tasks import library

@@ -8,12 +8,19 @@ from uuid import uuid4
 import gradio as gr
 from PIL import Image
 
-from polystyle.components.drawing.options import Options, styles_for
-from polystyle.components.drawing.stills import Still
-from polystyle.components.media import pictures
-from polystyle.model.errors import PictureError
-from polystyle.model.faces.frame import Frame
-from polystyle.model.io.files import write_whole
+from polystyle.runtime.drawing.stills import describe
+from polystyle.runtime.engine import numbered
+from polystyle.runtime.errors import PictureError, UsageError
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media import pictures
+from polystyle.runtime.media.files import write_whole
+from polystyle.runtime.request import (
+    LARGEST,
+    TIGHTEST,
+    WIDEST,
+    DrawingRequest,
+    named_regions,
+)
 from polystyle.studio.session import StudioSession, note, note_of, told
 
 LONGEST_SIDE, SHOWN_AT_ONCE = 2048, 6
@@ -27,9 +34,18 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 
 
+SIZES = [("The usual", 0), *((f"{side} px", side) for side in (256, 512, 1024, LARGEST))]
+BACKGROUNDS: dict[str, dict[str, Any]] = {
+    "The usual": {},
+    "The photo's": {"keep_background": True},
+    "Transparent": {"transparent": True},
+}
+SHAPES = [("The usual", -1), ("The person's", 0), ("The reference's", 1)]
+
+
 class Photo(NamedTuple):
     picture: Image.Image
-    frames: list[Frame]  # largest first
+    frames: dict[int, Frame]  # by their numbers from the left
     name: str
 
 
@@ -48,7 +64,7 @@ class DrawingTab:
                     label="Result", interactive=False, height=320, buttons=[], elem_id="result"
                 )
                 self.download = gr.DownloadButton("Download", variant="primary", interactive=False)
-                self.said = gr.HTML(elem_id="drawing")
+                self.said, self.faces = gr.HTML(elem_id="drawing"), gr.HTML(elem_id="faces")
             with gr.Column(min_width=300):
                 self.style = gr.Dropdown(label="Style", filterable=False)
                 self.part = gr.Radio(list(PARTS), value=next(iter(PARTS)), label="Draw")
@@ -57,12 +73,23 @@ class DrawingTab:
                 self.own_colours = _slider(
                     "The photo's own colours",
                     1,
-                    Options().values(bool(session.stylizer.references))["keep_colour"],
+                    DrawingRequest().controls(bool(session.stylizer.references))["keep_colour"],
                 )
                 self.structure = _slider("The first teacher's structure", 1, 0.5)
                 self.colour = _slider("The second teacher's colour", 1, 1)
                 self.share = _slider("Blend", 1, 0)
                 self.other = gr.Dropdown(label="The style to blend in", filterable=False)
+        with gr.Accordion("Size, format and more", open=False), gr.Row():
+            self.more = [
+                gr.Dropdown(SIZES, value=0, label="Size", filterable=False),
+                gr.Dropdown(["png", "jpg", "webp"], label="Format", filterable=False),
+                gr.Dropdown(list(BACKGROUNDS), label="Background", filterable=False),
+                gr.Slider(TIGHTEST, WIDEST, 1, step=0.05, label="Crop"),
+                gr.Dropdown(SHAPES, value=-1, label="Proportions", filterable=False),
+                gr.Number(0, label="Only this face", info="From the left. 0 is the largest, or all",
+                          minimum=0, precision=0),
+                gr.Textbox(label="Regions", info="One to a line, such as hair=ink", lines=2),
+            ]  # fmt: skip
         self.gallery = gr.Gallery(
             label="Every style: choose one", columns=6, allow_preview=False, interactive=False,
             fit_columns=False, buttons=[], height="auto", elem_id="gallery",
@@ -79,14 +106,18 @@ class DrawingTab:
         )
         self.redraw(taken.then)
         gr.on(
-            [one.change for one in self.controls], **self._drawing, trigger_mode="always_last",
+            [*(one.change for one in (*self.controls, *self.more[:-1])), self.more[-1].blur],
+            **self._drawing, trigger_mode="always_last",
             show_progress="hidden",
         )  # fmt: skip
         self.gallery.select(self._choose, None, self.style, show_progress="hidden")
 
     @property
     def _drawing(self) -> dict[str, Any]:
-        inputs, outputs = [self.photo, *self.controls], [self.result, self.download]
+        inputs, outputs = (
+            [self.photo, *self.controls, *self.more],
+            [self.result, self.download, self.faces],
+        )
         return {"fn": self._draw, "inputs": inputs, "outputs": outputs}
 
     def redraw(self, when: Any) -> None:
@@ -130,38 +161,56 @@ class DrawingTab:
                     )
         except gr.Error as error:
             return None, note_of(error)
-        return Photo(picture, frames, file.stem[: LONGEST_NAME // 2]), ""
-
-    def _still(self, photo: Photo, options: Options) -> Still:
-        frames, least = dict(enumerate(photo.frames, 1)), self.session.settings.validation.min_size
-        chosen = [n for n, one in frames.items() if n == 1 or (options.whole and one.side >= least)]
-        return Still(self.session.stylizer, photo.picture, frames, chosen, options)
+        return Photo(picture, numbered(frames), file.stem[: LONGEST_NAME // 2]), ""
 
     def _draw(
-        self, photo: Photo | None, style: str, other: str, share: float, part: str, *values: float
-    ) -> tuple[Any, Any]:
-        model = self.session.stylizer
+        self, photo: Photo | None, style: str, other: str, share: float, part: str, *values: Any
+    ) -> tuple[Any, Any, str]:
+        model, engine = self.session.stylizer, self.session.engine
         if photo is None or not {style, other} <= {*model.names}:
-            return None, gr.update(value=None, interactive=False)
-        strength, likeness, own_colours, structure, colour = values
-        fused: dict[str, Any] = {"structure": structure, "colour": colour}
-        fused = fused if model.backbone.extrinsic else {}
-        with told():
-            likeness = likeness if model.uses_detail or model.references else 1
-            options = Options(strength, likeness, own_colours, **PARTS[part] | fused)
-            first, second = styles_for(model, [style, other], options)
-            blend = first._replace(mixture=first.mixture.towards(second.mixture, float(share)))
-            drawn = self._still(photo, options).draw(blend)
+            return None, gr.update(value=None, interactive=False), ""
+        try:
+            with told():
+                request = self._request(part, *values)
+                first, second = engine.styles([style, other], request)
+                blend = first._replace(
+                    mixture=first.mixture.towards(second.mixture, float(share or 0))
+                )
+                content = (
+                    still := engine.still(photo.picture, request, frames=photo.frames)
+                ).encoded(blend)
+        except gr.Error as error:  # the last drawing would contradict the controls
+            return None, gr.update(value=None, interactive=False), note_of(error)
         name = f"{first.stem}+{second.stem}" if share and style != other else first.stem
-        file = self.scratch / uuid4().hex / f"{photo.name} - {name[:LONGEST_NAME]}.png"
-        write_whole(file, pictures.png_bytes(drawn))
-        return str(file), gr.update(value=str(file), interactive=True)
+        file = self.scratch / uuid4().hex / f"{photo.name} - {name[:LONGEST_NAME]}{request.suffix}"
+        write_whole(file, content)
+        said = note(describe(still.faces)) + (note(still.note) if still.note else "")
+        return str(file), gr.update(value=str(file), interactive=True), said
+
+    def _request(self, part: str, *values: Any) -> DrawingRequest:
+        model, (strength, likeness, own_colours, structure, colour, *more) = (
+            self.session.stylizer,
+            values,
+        )
+        size, suffix, background, crop, shape, face, regions = more
+        if None in (strength, likeness, own_colours, structure, colour, crop):
+            raise UsageError("A slider's box is empty. Type a number in it.")
+        fused: dict[str, Any] = (
+            {"structure": structure, "colour": colour} if model.backbone.extrinsic else {}
+        )
+        return DrawingRequest(
+            strength, likeness if model.uses_detail or model.references else 1, own_colours,
+            None if shape < 0 else shape, size or None, suffix, crop=crop, face=face or None,
+            regions=named_regions([line for line in (regions or "").splitlines() if line.strip()]),
+            **PARTS[part] | BACKGROUNDS[background] | fused,
+        )  # fmt: skip
 
     def _draw_all(self, photo: Photo | None) -> Iterator[list[tuple[Image.Image, str]]]:
         shown = []
         if photo is not None:
-            still = self._still(photo, options := Options())
-            for style in styles_for(self.session.stylizer, None, options):
+            engine, request = self.session.engine, DrawingRequest()
+            still = engine.still(photo.picture, request, frames=photo.frames)
+            for style in engine.styles(None, request):
                 shown.append((still.draw(style), style.name))
                 if len(shown) % max(SHOWN_AT_ONCE, len(self.session.stylizer.names) // 8) == 0:
                     yield shown

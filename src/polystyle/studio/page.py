@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 import gradio as gr
 from fastapi import FastAPI, Request, Response
 
-from polystyle import listening
 from polystyle.components.config.settings import Settings
 from polystyle.components.registry import lookup
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.service import listening
 from polystyle.studio.adding import AddingTab
 from polystyle.studio.drawing import DrawingTab
 from polystyle.studio.reviewing import ReviewingTab

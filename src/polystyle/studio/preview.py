@@ -8,10 +8,11 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from PIL import Image
 
-from polystyle.components.media import pictures
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import lookup
 from polystyle.model.ops.pixels import resize, to_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.media import pictures
 
 FACES = 4
 
@@ -26,9 +27,7 @@ class VersionPreview:
                 for number, one in enumerate(filter(None, (version, champion)))
             ]
             faces = lookup.download(client, version, "review/faces", Path(scratch))
-            self.faces = pictures.read_stack(
-                sorted(faces.iterdir(), key=lambda f: int(f.stem))[:FACES]
-            )
+            self.faces = read_stack(sorted(faces.iterdir(), key=lambda f: int(f.stem))[:FACES])
 
     @torch.inference_mode()
     def rows(self, style: str) -> list[list[Image.Image]]:

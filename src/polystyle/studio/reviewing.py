@@ -7,7 +7,7 @@ import gradio as gr
 from polystyle.components.evaluation.page import embedded
 from polystyle.components.registry import gates, lookup, promotion, reviews
 from polystyle.components.system.templating import render
-from polystyle.model.errors import PolystyleError
+from polystyle.runtime.errors import PolystyleError
 from polystyle.studio.preview import VersionPreview
 from polystyle.studio.session import StudioSession, note, told
 

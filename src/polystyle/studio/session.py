@@ -6,25 +6,24 @@ from html import escape
 from itertools import count
 from logging import getLogger
 from pathlib import Path
-from threading import Lock
 
 import gradio as gr
 from PIL import Image
 
 from polystyle.components.config.settings import Settings
-from polystyle.components.drawing.session import ModelSession
 from polystyle.components.registry import lookup, model_folders
-from polystyle.model.errors import NoFaceError, PictureError, PolystyleError
-from polystyle.model.faces.frame import Frame
 from polystyle.model.io import checksums
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.errors import NoFaceError, PictureError, PolystyleError
+from polystyle.runtime.faces.frame import Frame
+from polystyle.tasks.drawing import engine_for
 
 log = getLogger(__name__)
 
 
-class StudioSession(ModelSession):
+class StudioSession:
     def __init__(self, address: str, out: Path, settings: Settings) -> None:
-        self.given, self.out, self.settings, self.finding = address, out, settings, Lock()
+        self.given, self.out, self.settings = address, out, settings
         self.follow_the_alias()
 
     def follow_the_alias(self) -> None:
@@ -47,16 +46,15 @@ class StudioSession(ModelSession):
         if address != self.base:
             log.info("Opening %s, which has the styles that were added here.", address)
             stylizer = Stylizer.load(Path(address))
-        super().__init__(stylizer, self.settings)
+        self.stylizer, self.engine = stylizer, engine_for(stylizer, self.settings)
         self.address, self.next_folder = address, place
 
     def frames(self, picture: Image.Image) -> list[Frame]:
         """Largest first. There may be none."""
-        with self.finding:
-            try:
-                return self.framer.frames(picture, None)[0]
-            except NoFaceError:
-                return []
+        try:
+            return self.engine.framer.frames(picture, None)[0]
+        except NoFaceError:
+            return []
 
 
 @contextmanager

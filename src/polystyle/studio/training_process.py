@@ -7,7 +7,7 @@ import torch
 
 from polystyle.components.config.settings import AlignSettings, Settings
 from polystyle.components.system import processes, progress
-from polystyle.model.errors import PolystyleError
+from polystyle.runtime.errors import PolystyleError
 from polystyle.tasks.library import add_styles
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from polystyle.components.media import pictures
 from polystyle.components.storage.datasets import read_all
 from polystyle.components.storage.outputs import OutputFolder, output_folder
 from polystyle.components.system.progress import reporting, track
-from polystyle.model.errors import PolystyleError, UsageError
+from polystyle.model.export.refiner import serialized
 from polystyle.model.faces import mesh
 from polystyle.model.faces.face_network import INPUT_SIZE, PATCHES
 from polystyle.model.io import checksums, manifests, tensor_files
@@ -22,6 +21,8 @@ from polystyle.model.pretraining.prior.assembly import origin_of
 from polystyle.model.training.checkpoints import checkpoint_in
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Licence
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media import pictures
 
 MEDIAPIPE = Licence("mediapipe", "Apache-2.0; its mesh and outline labelled the faces", True)
 
@@ -35,7 +36,8 @@ def train_frame_refiner(paths: Sequence[Path], out: Path, length: float, terms: 
             reporting("training the refiner") as report,
         ):
             refiner = refiner_training.train_refiner(pixels, _resnet18(), file, length, report)
-        _publish(folder, {"refiner": refiner}, len(pixels), length, terms)
+        (folder.staging / "refiner.onnx").write_bytes(serialized(refiner.cpu().float()))
+        _publish(folder, {}, len(pixels), length, terms)
     return skipped
 
 

@@ -8,17 +8,19 @@ from PIL import Image
 
 from polystyle.components.config.methods import has_strokes
 from polystyle.components.config.settings import Settings
-from polystyle.components.media import framing, pictures, sheets
-from polystyle.components.media.framing import Framer
+from polystyle.components.media import sheets
+from polystyle.components.media.finders import framer_for
 from polystyle.components.storage.sources import fetched
 from polystyle.components.system.progress import track
 from polystyle.components.training import strokes
 from polystyle.components.validation import checks, listing
 from polystyle.components.validation.catalogue import Entry
 from polystyle.model import prior as priors
-from polystyle.model.faces.frame import Frame
 from polystyle.model.ops.pixels import batch_of, to_pillow
-from polystyle.model.strokes.reference import too_small
+from polystyle.runtime.drawing.enlarging import too_small
+from polystyle.runtime.faces import framing
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media import pictures
 
 ENLARGED, MISSING_SHARE, FAINT = 2, 0.2, 6  # times; of the crop; levels of 255 in its middle
 CELL, ACROSS = 256, 6
@@ -48,7 +50,7 @@ def check(
     )
     with fetched("styles", addresses, depth=1) as given:
         entries = listing.references(given)
-        checks.examine(entries, given, Framer(settings.align, prior.card), settings.validation)
+        checks.examine(entries, given, framer_for(settings.align, prior.card), settings.validation)
         for entry in track(entries, "previewing"):
             shown: list[Image.Image | None] = [None] * 3
             doubts: list[str] = []

@@ -12,9 +12,9 @@ from polystyle.components.storage import s3, working_copies
 from polystyle.components.system import extras
 from polystyle.components.system.credentials import without_credentials
 from polystyle.model import prior as priors
-from polystyle.model.errors import PolystyleError
 from polystyle.model.ops import hardware
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.errors import PolystyleError
 from polystyle.tasks.weights import for_a_run
 
 GIGABYTE, FREE_DISK = 10**9, 3

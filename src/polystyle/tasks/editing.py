@@ -8,40 +8,49 @@ from pathlib import Path
 import torch
 
 from polystyle.components.config.settings import Settings
-from polystyle.components.drawing import stills
-from polystyle.components.drawing.session import DrawingJob
-from polystyle.components.media import pictures, sheets
+from polystyle.components.media import sheets
 from polystyle.components.registry import model_folders
 from polystyle.components.storage.datasets import read_aligned
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.system.progress import track
 from polystyle.model import prior as priors
 from polystyle.model.backbone import Backbone
-from polystyle.model.errors import UsageError
 from polystyle.model.latent import directions
 from polystyle.model.ops.pixels import batch_of
+from polystyle.runtime.drawing.styles import Style
+from polystyle.runtime.engine import Engine
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media import pictures
+from polystyle.runtime.request import DrawingRequest
 
 AMOUNTS, CELL, ACROSS = (-1.5, -0.75, 0, 0.75, 1.5), 176, 10
 FEWEST_EXAMPLES, MOST_EXAMPLES = 5, 1000
 
 
-def browse(
-    work: DrawingJob, count: int, source: pictures.PictureFile
-) -> Iterator[dict[str, bytes]]:
-    """One face in the first of the styles, along each named direction and the first of SeFa's."""
+def browsed(backbone: Backbone, count: int) -> list[str]:
+    """Each named direction, and the first of SeFa's."""
     rows = list(directions.SEFA_ROWS)[:3]
-    names = [*directions.named(work.stylizer.backbone)]
-    names += [f"sefa-{some}-{number + 1}" for some in rows for number in range(count)]
-    picture, style = pictures.read_picture(source.path), work.styles[0]
-    still, _ = work.still(picture, source.path, work.options)
+    return [
+        *directions.named(backbone),
+        *(f"sefa-{some}-{n + 1}" for some in rows for n in range(count)),
+    ]
+
+
+def browse(
+    engine: Engine,
+    style: Style,
+    request: DrawingRequest,
+    names: Sequence[str],
+    source: pictures.PictureFile,
+) -> Iterator[dict[str, bytes]]:
+    """A sheet of one face along these directions."""
+    frames = engine.frames(picture := pictures.read_picture(source.path), source.path, request)
     columns: list[sheets.Column] = []
     for name in track(names, "browsing directions"):
-        edits = (replace(work.options, edit={name: amount}) for amount in AMOUNTS)
-        edited = (
-            stills.Still(work.stylizer, picture, still.frames, list(still.portraits), one)
-            for one in edits
+        edits = (replace(request, edit={name: amount}) for amount in AMOUNTS)
+        columns.append(
+            (name, [engine.still(picture, one, frames=frames).draw(style) for one in edits])
         )
-        columns.append((name, [one.draw(style) for one in edited]))
     lead = ("amount", [sheets.caption(f"{amount:+g}", CELL) for amount in AMOUNTS])
     yield {
         f"{source.name}/directions.png": pictures.png_bytes(

@@ -12,12 +12,12 @@ from polystyle.components.storage.datasets import read_aligned
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.storage.sources import DEMO
 from polystyle.components.system.progress import track
-from polystyle.model.errors import UsageError
 from polystyle.model.latent import novelty
 from polystyle.model.multistyle.task import stacked
 from polystyle.model.ops.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.loop import seed_for
+from polystyle.runtime.errors import UsageError
 
 MAX_FACES, CELL, ACROSS = 4, 224, 6
 

@@ -9,9 +9,7 @@ import torch
 from PIL import Image
 
 from polystyle.components.config.settings import InvertSettings, Settings
-from polystyle.components.drawing.options import styles_named
-from polystyle.components.media import framing, pictures
-from polystyle.components.media.framing import Framer
+from polystyle.components.media.finders import framer_for
 from polystyle.components.registry import model_folders
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.storage.sources import fetched
@@ -21,14 +19,17 @@ from polystyle.components.training.job import TrainingJob
 from polystyle.components.validation import checks, listing
 from polystyle.components.validation.catalogue import Entry, problems
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
-from polystyle.model.faces.frame import Frame
 from polystyle.model.multistyle.mixing import MixingSet
 from polystyle.model.multistyle.recipe import Recipe
 from polystyle.model.multistyle.task import References
 from polystyle.model.ops.pixels import from_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import records
+from polystyle.runtime.drawing.styles import blends_named
+from polystyle.runtime.errors import UsageError
+from polystyle.runtime.faces import framing
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media import pictures
 
 SETTINGS = (
     "prior",
@@ -58,7 +59,7 @@ def add_styles(
                 f"The model has a style '{entry.name}' already. Rename {entry.origin}, "
                 "or remove the old one first."
             )
-        checks.examine(entries, given, Framer(settings.align, base.prior), settings.validation)
+        checks.examine(entries, given, framer_for(settings.align, base.prior), settings.validation)
         checks.conclude(entries, settings.validation.skip_bad)
         usable = [entry for entry in entries if not entry.problem]
         names = list(dict.fromkeys(entry.name for entry in usable))
@@ -132,8 +133,8 @@ def adopt_style(style: str, source: str, name: str, model: str, out: Path) -> st
         raise UsageError(
             f"{source} was not made from {model}, so its styles do not fit that generator."
         )
-    (chosen,) = styles_named(other, [style])
-    added = other.alone(name, chosen.mixture)
+    (chosen,) = blends_named(other.names, [style])
+    added = other.alone(name, other.mixture(dict(chosen.shares)))
     with output_folder(out, "model") as folder:
         stylizer.keeping([*stylizer.names, name], added).save(folder.staging, training)
         folder.publish()

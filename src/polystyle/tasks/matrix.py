@@ -7,13 +7,14 @@ import torch
 from PIL import Image
 
 from polystyle.components.config.settings import Settings
-from polystyle.components.media import pictures, sheets
+from polystyle.components.media import sheets
 from polystyle.components.registry import model_folders
 from polystyle.components.storage.datasets import read_aligned
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.system.progress import track
 from polystyle.model.ops.pixels import batch_of, to_pillow
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.media import pictures
 
 CELL, MAX_PAINTINGS = 192, 120
 

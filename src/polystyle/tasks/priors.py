@@ -13,7 +13,6 @@ from polystyle.components.storage.outputs import OutputFolder, output_folder
 from polystyle.components.system.progress import reporting
 from polystyle.components.training import loss_networks
 from polystyle.model import prior as priors
-from polystyle.model.errors import UsageError
 from polystyle.model.io import checksums
 from polystyle.model.multistyle.likeness import head_start
 from polystyle.model.pretraining.prior import detail_path
@@ -24,6 +23,7 @@ from polystyle.model.prior import Prior, PriorCard, read_checkpoints
 from polystyle.model.training.checkpoints import checkpoint_in, others_in
 from polystyle.model.weights import records, shared_encoders
 from polystyle.model.weights.records import Licence
+from polystyle.runtime.errors import UsageError
 
 
 def import_checkpoints(

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from polystyle.components.config.resolving import to_yaml
 from polystyle.components.config.settings import Settings
-from polystyle.components.media.framing import open_finder
+from polystyle.components.media.finders import open_finder
 from polystyle.components.storage.sources import PROJECTS
 from polystyle.components.system.templating import render
-from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.io.files import copy_into_place, write_whole
 from polystyle.pipelines import dvc_stages
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media.files import copy_into_place, write_whole
 
 log = getLogger(__name__)
 IGNORED = ("/out/", "/.polystyle/", "/dvc_plots/")

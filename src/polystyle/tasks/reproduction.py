@@ -21,12 +21,12 @@ from polystyle.components.registry.comparison import Champion, Comparison
 from polystyle.components.storage import revisions, step_files
 from polystyle.components.system import code_version
 from polystyle.components.validation import catalogue
-from polystyle.model.errors import PolystyleError
 from polystyle.model.io import tensor_files
 from polystyle.model.io.manifests import read_json
 from polystyle.pipelines import local
 from polystyle.pipelines.steps import ARTIFACTS, code_of
 from polystyle.pipelines.workspace import run_into
+from polystyle.runtime.errors import PolystyleError
 
 log = getLogger(__name__)
 UP_TO = "report"  # nothing is exported or registered

@@ -5,9 +5,9 @@ from logging import getLogger
 from pathlib import Path
 
 from polystyle.model import prior as priors
-from polystyle.model.errors import PolystyleError, UsageError
-from polystyle.model.io.files import copy_whole
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.media.files import copy_whole
 
 log = getLogger(__name__)
 

@@ -10,10 +10,10 @@ from polystyle.components.config.methods import in_effect
 from polystyle.components.config.plans import Request
 from polystyle.components.config.resolving import read_file, resolve
 from polystyle.components.config.settings import RegisterSettings, ReviewSettings, section_of
-from polystyle.model.errors import PolystyleError
 from polystyle.model.io import checksums
 from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import by_name
+from polystyle.runtime.errors import PolystyleError
 
 from commands import FACES, ROOT, copy_styles
 from fusing import write_graph, write_sketches

@@ -7,8 +7,8 @@ import yaml
 from polystyle.components.config.methods import in_effect
 from polystyle.components.config.resolving import parse_assignments, read_file, resolve, to_yaml
 from polystyle.components.config.settings import Settings
-from polystyle.model.errors import UsageError
 from polystyle.model.multistyle.recipe import RECIPES
+from polystyle.runtime.errors import UsageError
 
 from commands import FACES, ROOT
 

@@ -1,20 +1,23 @@
 """Reviews, promotions and rollbacks, on small real models in a real store."""
 
 import shutil
+from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 from threading import Barrier
 
 import numpy as np
 import pytest
 import requests
+from PIL import Image
 
 import polystyle
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import locks, lookup, promotion, tracking
 from polystyle.model.ops.pixels import to_signed
 
-from commands import BRIEF, FACES, ROOT, copy_styles, drawn_by
+from commands import BRIEF, FACES, ROOT, copy_styles, drawn_by, gap
 from servers import Server, answers, free_port
 
 
@@ -187,6 +190,23 @@ def test_mlflow_serves_the_champion(registry, trained, tmp_path):
             )
             for style in (1, -1)
         )
+        photo = {
+            "photo": b64encode(FACES[0].read_bytes()).decode(),
+            "style": "ink",
+            "aligned": True,
+        }
+        sized, unknown = (
+            requests.post(f"{address}/invocations", json={"inputs": photo | {name: 200}})
+            for name in ("size", "sise")
+        )
+    picture = Image.open(BytesIO(b64decode(sized.json()["predictions"]["picture"])))
+    assert (
+        gap(
+            picture, polystyle.load(trained / "v3").stylize(FACES[0], "ink", aligned=True, size=200)
+        )
+        < 0.1
+    )
+    assert (unknown.status_code, "no parameter 'sise'" in unknown.text) == (400, True)
     drawn = np.array(good.json()["predictions"]["stylized"])[0].transpose(1, 2, 0)
     wanted = np.frombuffer(drawn_by(trained / "v3")["ink"], np.uint8)
     assert np.abs((drawn.ravel() + 1) * 127.5 - wanted).max() < 1

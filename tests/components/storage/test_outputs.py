@@ -1,9 +1,9 @@
 import pytest
 from PIL import Image
 
-from polystyle.components.media.pictures import png_bytes
 from polystyle.components.storage.outputs import output_folder, write_files
-from polystyle.model.errors import PictureError, UsageError
+from polystyle.runtime.errors import PictureError, UsageError
+from polystyle.runtime.media.pictures import png_bytes
 
 
 def produce(path, files, kind="run", fail=False):
@@ -29,6 +29,8 @@ def test_a_second_result_replaces_the_first_and_keeps_the_users_notes(tmp_path):
     produce(tmp_path, {"model/a": "1", "old": "1"})
     (tmp_path / "notes.txt").write_text("mine")
     (tmp_path / "model" / ".DS_Store").touch()
+    (tmp_path / "model" / "__pycache__").mkdir()
+    (tmp_path / "model" / "__pycache__" / "a.pyc").touch()
     produce(tmp_path, {"model/b": "2"})
     assert contents(tmp_path) == {"model/b": "2", "notes.txt": "mine"}
 

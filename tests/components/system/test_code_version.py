@@ -24,11 +24,12 @@ def test_a_listing_holds_all_that_its_module_really_imports():
     loaded = {
         file.removeprefix(f"{PACKAGE}/") for file in call(sys.executable, "-c", script).split()
     }
-    assert {file for file in loaded if "__init__" not in file} | {"torch"} <= listing(module).keys()
+    of_the_package = {file for file in loaded if "__init__" in file} | {"runtime/cores.py"}
+    assert loaded - of_the_package | {"torch"} <= listing(module).keys()
 
 
 def test_the_packages_own_files_hold_no_code_that_a_listing_would_miss():
-    for part in ("components", "model"):
+    for part in ("components", "model", "runtime"):
         for file in (PACKAGE / part).rglob("__init__.py"):
             assert len(ast.parse(file.read_bytes()).body) == 1, file
 
@@ -38,11 +39,13 @@ def test_a_change_reaches_only_the_steps_that_use_it():
     assert reached_by("components/evaluation/sifid.py") == {"evaluate", "review", "register"}
     assert reached_by("model/export/writing.py") == {"export"}
     assert reached_by("model/multistyle/losses/tone.py") == {"finetune", "intrinsic"}
+    assert reached_by("runtime/service/app.py") == {"export"}  # which copies it
     assert reached_by("suites/mixing.json") == {"mix"}
     assert "validate" in reached_by("model/bundled/refiner/refiner.json")
+    assert "validate" in reached_by("runtime/faces/proposals.py")  # by relative imports
     assert "finetune" in reached_by("model/bundled/face/face.json")
     used = listing(*(step.module for steps in PIPELINES.values() for step in steps))
-    assert not [file for file in used if file.startswith(("cli/", "studio/", "service/", "tasks/"))]
+    assert not [file for file in used if file.startswith(("cli/", "studio/", "tasks/"))]
 
 
 def test_every_data_file_is_named_by_a_module():

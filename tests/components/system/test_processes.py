@@ -8,7 +8,7 @@ import pytest
 
 from polystyle.components.config.resolving import parse_assignments
 from polystyle.components.system.processes import Helper, HelperDied, tell
-from polystyle.model.errors import UsageError
+from polystyle.runtime.errors import UsageError
 
 from commands import call
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import save_file
 
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.model import bundled_networks
 from polystyle.model.faces import mesh, proportions, regions
 from polystyle.model.faces.face_network import FaceNetwork

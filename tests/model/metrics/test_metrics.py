@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from polystyle.components.media.pictures import read_stack
+from polystyle.components.media.stacks import read_stack
 from polystyle.model.metrics.distances import Gaussian, frechet, kernel_distance
 from polystyle.model.metrics.likeness import SelfSimilarity
 from polystyle.model.multistyle.losses.contextual import contextual

@@ -10,13 +10,13 @@ from polystyle.components.training import finetuning
 from polystyle.components.training.job import TrainingJob
 from polystyle.model import prior
 from polystyle.model.bundled_networks import with_face_network
-from polystyle.model.errors import UsageError
 from polystyle.model.multistyle import loop
 from polystyle.model.multistyle.likeness import head_start
 from polystyle.model.multistyle.loop import train_styles
 from polystyle.model.ops.pixels import to_bytes, to_signed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import records
+from polystyle.runtime.errors import UsageError
 
 from tasks import task_for
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from PIL import Image
 
 from polystyle.model import prior
 from polystyle.model.backbone import Backbone
@@ -15,6 +16,7 @@ from polystyle.model.pretraining.prior.schedule import Schedule
 from polystyle.model.training import checkpoints
 from polystyle.model.training.optimizers import Muon
 from polystyle.model.weights import fetch, records
+from polystyle.runtime.faces.finder import FaceFinder
 
 NARROW = Schedule(
     GeneratorSpec((16,) * 6 + (8,), 16, 2),
@@ -142,4 +144,9 @@ def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):
         )[0]
         == 1
     )
-    assert (tmp_path / "refiner" / "refiner.safetensors").exists()
+    assert (
+        FaceFinder((tmp_path / "refiner" / "refiner.onnx").read_bytes()).find(
+            Image.new("RGB", (99, 99))
+        )
+        == []
+    )

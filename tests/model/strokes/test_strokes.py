@@ -1,15 +1,16 @@
 """The stroke stage by itself: no generator, and so no training."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 
 from polystyle.components.export.parity import Replay
-from polystyle.components.media import framing
-from polystyle.components.media.pictures import read_picture
 from polystyle.components.storage.sources import DEMO
 from polystyle.components.training import strokes
 from polystyle.model import bundled_networks
@@ -20,10 +21,15 @@ from polystyle.model.metrics.skin import skin_lightness
 from polystyle.model.ops import maps
 from polystyle.model.ops.pixels import batch_of, resize, to_bytes
 from polystyle.model.pretraining.faces import face_samples
-from polystyle.model.strokes import enlarging, painting, reference, search
+from polystyle.model.strokes import descriptors, painting, patches, reference, search
 from polystyle.model.strokes.content import content_of
 from polystyle.model.strokes.source import guides_of, source_of
-from polystyle.model.styles.controls import Controls
+from polystyle.runtime.drawing.arrays import pixels_of
+from polystyle.runtime.drawing.enlarging import FineStrokes
+from polystyle.runtime.faces import framing
+from polystyle.runtime.media.pictures import read_picture
+from polystyle.runtime.networks import Painting
+from polystyle.runtime.request import DrawingRequest
 
 from commands import FACES
 
@@ -45,7 +51,8 @@ def styles(analyse):
 
 def paint(style, face, earlier=None, choose=search.cheapest, **controls):
     source, content = source_of(style.row().float()), content_of(face, parse(NETWORK, face))
-    given = Controls(**controls).tensors(CPU, strokes=True)
+    given = {k: torch.tensor([v]) for k, v in DrawingRequest(**controls).controls(True).items()}
+    earlier = earlier and painting.Earlier(earlier.matches, 2.0 * earlier.mirrored.flatten() - 1)
     return painting.paint(source, content, None, given, earlier, choose)
 
 
@@ -69,13 +76,38 @@ def test_the_search_finds_a_shifted_picture_again(x, y):
         guides_of(maps.luma(one), parts, 0 * picture[:, :2])
         for one in (picture, picture.roll((y, x), (2, 3)))
     )
-    weights = dict.fromkeys(search.TERMS, 0.0) | {"y": 1.0, "shade": 5.0, "lines": 20.0}
-    offsets = search.search(search.levels_of(picture, own), moved, weights)
-    assert offsets[0, :, 40:100, 40:90].flatten(1).median(1).values.tolist() == [-x, -y]
-    found = search.painted(resize(picture, 512), offsets)
-    assert (resize(found, 256) - picture.roll((y, x), (2, 3)))[
-        ..., 32:-32, 32:-32
+    cares = dict.fromkeys(descriptors.ALL_TERMS.maps, 0.0) | {"y": 1.0, "shade": 5.0, "lines": 20.0}
+    weights = {name: torch.full((1, 1, 128, 128), care) for name, care in cares.items()}
+    matches = search.search(search.keys_of(picture, own), moved, weights)
+    offsets = matches.view(128, 128) - torch.arange(256 * 256).view(256, 256)[::2, ::2]
+    assert offsets[40:100, 40:90].median() == -256 * y - x
+    light = resize(maps.luma(picture), 512)
+    laid = patches.laid(patches.table_of(patches.Patches(light, picture, picture)), matches)
+    assert (laid.colours - picture.roll((y, x), (2, 3)))[..., 32:-32, 32:-32].abs().mean() < 0.03
+    assert (laid.light - light.roll((2 * y, 2 * x), (2, 3)))[
+        ..., 64:-64, 64:-64
     ].abs().mean() < 0.03
+
+
+def test_a_key_times_a_query_is_the_weighted_distance_of_their_patches():
+    terms, (one, other) = descriptors.Terms.of(y=25, u=25, lines=25), torch.rand(2, 1, 3, 8, 8)
+    weights = torch.rand(1, 3, 8, 8)
+    query = descriptors.Query(other[:, 1:], weights, terms, 1).by_guides()[0, 8 * 3 + 4]
+    gaps = (one[0, :, 3:8, :5] - other[0, :, 1:6, 2:7]).square().mean((1, 2))
+    torch.testing.assert_close(
+        descriptors.keys(one, terms)[0, 8 * 5 + 2] @ query, gaps[1:] @ weights[0, 1:, 3, 4]
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "sigma"), [((64, 64), 1), ((160, 288), 2.6), ((512, 512), 0.6), ((130, 200), 2)]
+)
+def test_the_blur_is_a_gaussian(shape, sigma):
+    some = torch.rand(2, 2, *shape)
+    wanted = gaussian_filter(
+        some.numpy(), sigma, mode="nearest", radius=int(np.ceil(2.4 * sigma)), axes=(2, 3)
+    )
+    np.testing.assert_allclose(maps.blur(some, sigma), wanted, atol=1e-5)
 
 
 def test_a_replay_allows_its_own_choices_and_no_worse_one(styles):
@@ -95,7 +127,9 @@ def test_a_replay_allows_its_own_choices_and_no_worse_one(styles):
 @pytest.mark.parametrize("name", ["ink", "oil", "chalk"])
 def test_hair_has_as_many_strokes_as_the_references(styles, name):
     theirs = reference.unpack(styles[name].row().float())
-    wanted = maps.mean_in(resize(fine(2 * theirs.picture), 128), theirs.maps["hair"] ** 4)
+    wanted = maps.mean_in(
+        resize(fine(2 * theirs.light.expand(-1, 3, -1, -1)), 128), theirs.maps["hair"] ** 4
+    )
     assert 0.6 < within(fine(paint(styles[name], SMILING).picture), "hair", SMILING) / wanted < 1.8
 
 
@@ -223,8 +257,13 @@ def test_a_large_reference_lends_a_large_drawing_its_finer_strokes(analyse):
     large = Image.fromarray(np.uint8((np.asarray(small.resize((1024, 1024))) + grain).clip(0, 255)))
     finest = []
     for style in (analyse(small), analyse(large)):
-        drawn = enlarging.enlarged(paint(style, FAIR), ((style, 1),), resize(FAIR, 1024))
-        finest.append(drawn[..., 200:400, 400:600].diff(2).abs().mean())
+        done = Painting(*(one.numpy() for one in paint(style, FAIR)))
+        streams = [one.numpy().tobytes() for one in (style.picture, style.backdrop)]
+        strokes = FineStrokes(SimpleNamespace(reference=lambda _, own=streams: own))
+        drawn = strokes.enlarged(
+            pixels_of(done.picture), done, ((0, 1),), np.full((1024, 1024, 3), 128, np.uint8)
+        )
+        finest.append(np.abs(np.diff(drawn[200:400, 400:600].astype(int), axis=1)).mean())
     assert finest[1] > 3 * finest[0]
 
 

@@ -5,11 +5,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from polystyle.model.errors import LossNotFinite
 from polystyle.model.training import checkpoints
 from polystyle.model.training.checkpoints import Checkpointer, checkpoint_in, part_of
 from polystyle.model.training.loop import backward, seed_for, train_steps
 from polystyle.model.training.optimizers import Optimizers
+from polystyle.runtime.errors import LossNotFinite
 
 
 def train(file, stop=None):

@@ -12,11 +12,11 @@ import pytest
 import torch
 
 from polystyle.model import prior
-from polystyle.model.errors import PolystyleError, WeightsUnavailable
 from polystyle.model.io import tensor_files
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.weights import excerpts, fetch, published, records
+from polystyle.runtime.errors import PolystyleError, WeightsUnavailable
 
 from commands import call
 

@@ -9,9 +9,7 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch.nn import functional as F
 
-from polystyle.components.media.pictures import read_stack
-from polystyle.model.faces.alignment import cut
-from polystyle.model.faces.frame import Frame
+from polystyle.components.media.stacks import read_stack
 from polystyle.model.io import checksums
 from polystyle.model.metrics.distances import frechet
 from polystyle.model.metrics.inception import FidFeatures, Sifid
@@ -19,6 +17,8 @@ from polystyle.model.metrics.likeness import read_arcface
 from polystyle.model.multistyle.losses.discriminator import stage_terms, stages_of
 from polystyle.model.ops.pixels import to_signed
 from polystyle.model.weights import fetch, published, records
+from polystyle.runtime.faces.alignment import cut
+from polystyle.runtime.faces.frame import Frame
 
 pool = F.adaptive_avg_pool2d
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import torch
 
-from polystyle.model.errors import PolystyleError
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.weights import published
+from polystyle.runtime.errors import PolystyleError
 
 from nvidia_pickles import as_ada, as_tensorflow, dump
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polystyle.components.config.plans import Request
-from polystyle.model.errors import UsageError
 from polystyle.pipelines.kubeflow import cron, parameters
 from polystyle.pipelines.steps import STEPS
+from polystyle.runtime.errors import UsageError
 
 from kubeflow_server import serving
 

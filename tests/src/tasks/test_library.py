@@ -10,12 +10,12 @@ import pytest
 from PIL import Image
 
 import polystyle
-from polystyle.components.media.pictures import read_picture
 from polystyle.components.storage.sources import Sources
 from polystyle.components.training import finetuning
 from polystyle.components.validation import listing
 from polystyle.model.multistyle.recipe import RECIPES
 from polystyle.model.stylizer import Stylizer
+from polystyle.runtime.media.pictures import read_picture
 
 from commands import BRIEF, FACES, ROOT, as_flags, copy_styles, drawn_by, nearest_reference
 

@@ -1,0 +1,3 @@
+"""Defaults that a command may need without the settings, which load torch."""
+
+MODEL_NAME = "polystyle"  # in the registry

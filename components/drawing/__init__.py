@@ -1,1 +1,0 @@
-"""Drawing with a trained model: faces, whole pictures and videos."""

@@ -1,0 +1,1 @@
+"""Drawing faces, whole pictures and videos, as a request asks."""

@@ -1,0 +1,1 @@
+"""Finding faces, following them through a video, and cutting them out."""

@@ -1,0 +1,1 @@
+"""Reading and writing pictures, videos and small files."""

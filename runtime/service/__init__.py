@@ -1,0 +1,1 @@
+"""The HTTP service: a photo and a style in, a picture out."""

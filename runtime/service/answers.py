@@ -1,0 +1,42 @@
+"""From an upload and an order to the bytes of the answer."""
+
+import json
+import zipfile
+from io import BytesIO
+from typing import NamedTuple
+
+from ..drawing.stills import Face
+from ..engine import Engine
+from ..errors import PictureError, TooLarge
+from ..media import pictures
+from .parameters import Order
+
+MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".webp": "image/webp"}
+MOST_PIXELS = 70_000_000  # in all of one answer's pictures
+
+
+class Answer(NamedTuple):
+    content: bytes
+    media_type: str
+    faces: list[Face]
+
+
+def answer(engine: Engine, upload: BytesIO, order: Order, most_pixels: int) -> Answer:
+    request = order.request
+    with pictures.opened(upload, most_pixels) as stored:
+        if stored.format in ("GIF", "WEBP") and getattr(stored, "is_animated", False):
+            raise PictureError("it is an animation. Send one frame of it.")
+        still = engine.still(pictures.as_seen(stored), request)
+    if not order.many:
+        return Answer(still.encoded(order.styles[0]), MEDIA_TYPES[request.suffix], still.faces)
+    each = still.picture.width * still.picture.height if request.whole else still.size**2
+    if each * len(order.styles) > MOST_PIXELS:
+        raise TooLarge(
+            f"its drawings would be over the limit of {MOST_PIXELS // 10**6} megapixels in all. "
+            "Ask for fewer styles, or a smaller size."
+        )
+    with zipfile.ZipFile(stream := BytesIO(), "w") as archive:
+        for stem, style in {style.stem: style for style in order.styles}.items():
+            archive.writestr(f"{stem}{request.suffix}", still.encoded(style))
+        archive.writestr("faces.json", json.dumps(still.faces))
+    return Answer(stream.getvalue(), "application/zip", still.faces)

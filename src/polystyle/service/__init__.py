@@ -1,1 +1,0 @@
-"""`polystyle serve`: a photo and a style in, a picture out."""

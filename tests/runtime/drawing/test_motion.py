@@ -1,0 +1,56 @@
+"""A video's later frames start from earlier ones."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ImageDraw
+from scipy.signal import savgol_filter
+
+from polystyle.components.config.settings import Settings
+from polystyle.runtime.drawing import arrays, motion
+from polystyle.runtime.drawing.stills import Still, VideoState
+from polystyle.runtime.faces import framing, tracks
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.media.pictures import read_picture
+from polystyle.runtime.request import DrawingRequest
+from polystyle.tasks.drawing import open_engine
+
+from commands import FACES, gap
+
+FACE, MOUTH = read_picture(FACES[0]), (108, 180, 148, 200)
+
+
+@given(st.integers(-3, 3), st.integers(-3, 3))
+def test_a_small_motion_is_followed(x, y):
+    key, now = (np.asarray(one.convert("L")) for one in (FACE, FACE.rotate(0, translate=(x, y))))
+    moves = motion.between(key, now, np.pad(np.ones((160, 160), "f"), 48))
+    assert gap(arrays.moved(key, moves)[64:-64, 64:-64], now[64:-64, 64:-64]) < 1
+
+
+def test_a_face_is_painted_again_only_when_it_changes(result, monkeypatch):
+    engine, request = open_engine(str(result.folder), Settings()), DrawingRequest()
+    real, painted = engine.networks.paint, []
+    monkeypatch.setattr(
+        engine.networks, "paint", lambda *given: painted.append(given[-1]) or real(*given)
+    )
+    ImageDraw.Draw(shouting := FACE.copy()).ellipse(MOUTH, "black")
+    (style,), video, counts, drawn = engine.styles(["oil"], request), VideoState(None), [], []
+    for picture in (FACE, FACE.rotate(0.5), FACE.rotate(1), shouting, shouting):
+        drawn.append(
+            Still(engine.drawer, picture, {1: framing.whole(FACE)}, [1], request, video=video).draw(
+                style
+            )
+        )
+        counts.append(len(painted))
+    assert (counts, painted[0], painted[1] is not None) == ([1, 1, 1, 2, 2], None, True)
+    middle = (240, 370, 270, 390)
+    assert np.mean(drawn[3].crop(middle)) < np.mean(drawn[2].crop(middle)) - 20
+
+
+@pytest.mark.parametrize("length", [6, 13, 40])
+def test_a_track_is_smoothed_by_a_local_parabola(length):
+    places = np.random.default_rng(0).normal(100, 3, length)
+    smoothed = tracks._smoothed({n: Frame(complex(x), 50) for n, x in enumerate(places)}, 24)
+    wanted = savgol_filter(places, min(12, length - 1) | 1, 2)
+    np.testing.assert_allclose([one.centre.real for one in smoothed.values()], wanted)

@@ -1,0 +1,90 @@
+import cmath
+import csv
+
+import numpy as np
+import pytest
+from finder_accuracy import frame_errors
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import polystyle
+from polystyle.components.media.finders import open_finder
+from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.faces.framing import whole
+from polystyle.runtime.media.pictures import read_picture
+
+
+@pytest.fixture(scope="module")
+def builtin():
+    return open_finder("builtin")
+
+
+@pytest.fixture(scope="module", params=["builtin", "yunet"])
+def finder(request, shared):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POLYSTYLE_WEIGHTS", str(shared / "published" / "weights"))
+        return open_finder(request.param)
+
+
+@given(st.floats(-3, 3), st.floats(0.1, 10), st.complex_numbers(max_magnitude=1000))
+def test_the_frame_moves_with_its_landmarks(turn, scale, shift):
+    factor, landmarks = cmath.rect(scale, turn), (100 + 120j, 160 + 123j, 128 + 185j)
+    before = Frame.from_landmarks(*landmarks)
+    after = Frame.from_landmarks(*(point * factor + shift for point in landmarks))
+    assert after.distance(Frame(before.centre * factor + shift, before.axis * factor)) < 1e-9
+
+
+def test_the_largest_face_comes_first(builtin, demo):
+    small, large = (read_picture(file) for file in sorted((demo / "faces").iterdir())[:2])
+    picture = Image.new("RGB", (700, 400), "grey")
+    picture.paste(small.resize((180, 180)), (20, 30))
+    picture.paste(large.resize((320, 320)), (340, 50))
+    first, second = builtin.find(picture)
+    assert first.distance(Frame(500 + 210j, 160)) < 0.04
+    assert second.distance(Frame(110 + 120j, 90)) < 0.04
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (300, 200)])
+def test_a_blank_has_no_face(builtin, size):
+    assert builtin.find(Image.new("RGB", size, "teal")) == []
+
+
+def test_every_demo_picture_has_a_face(builtin, demo, photo):
+    assert all(builtin.find(read_picture(file)) for file in [photo, *demo.glob("*/*.jpg")])
+
+
+def test_the_frame_of_a_moved_face_is_found_within_two_pixels(finder, shared):
+    errors = frame_errors(finder, sorted((shared / "data" / "real-faces").iterdir()))
+    assert errors["centre, px"] < 1.4
+    assert errors["eyes and mouth, px"] < 1.7
+
+
+@pytest.mark.parametrize("every", [10, pytest.param(1, marks=pytest.mark.long)])
+def test_styles_are_found(finder, shared, every):
+    folder = shared / "data" / "styles"
+    with (folder / "index.csv").open(encoding="utf-8") as index:
+        rows = [
+            r for n, r in enumerate(csv.DictReader(index)) if r["core12"] == "1" or n % every == 0
+        ]
+    missed = [row for row in rows if not finder.find(read_picture(folder / row["file"]))]
+    assert not [row["file"] for row in missed if row["core12"] == "1"]
+    assert 1 - len(missed) / len(rows) >= {"builtin": 0.85, "yunet": 0.97}[finder.name]
+
+
+@pytest.mark.parametrize("name", ["no-face-cat.jpg", "no-face-balloon.jpg"])
+def test_nothing_is_found_where_there_is_no_face(finder, shared, name):
+    assert finder.find(read_picture(shared / "data" / "photos" / name)) == []
+
+
+def test_the_whole_picture_is_a_frame():
+    np.testing.assert_allclose(
+        whole(Image.new("RGB", (8, 8))).quad[[0, 2]], [[-0.5, -0.5], [7.5, 7.5]]
+    )
+
+
+def test_an_aligned_face_is_left_as_it_is_and_a_shifted_one_is_not(demo):
+    face = read_picture(demo / "faces" / "face-1.jpg")
+    assert polystyle.align(face, finder="builtin").tobytes() == face.tobytes()
+    shifted = face.rotate(0, translate=(8, 0))
+    assert polystyle.align(shifted, finder="builtin").tobytes() != shifted.tobytes()
