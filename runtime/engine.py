@@ -68,9 +68,10 @@ class Engine:
         chosen, note = stills.choose(frames, request, self.min_size)
         if not request.whole:
             chosen = [max(chosen, key=lambda number: frames[number].side)]
-            if (side := frames[chosen[0]].side) < self.min_size and path:
+            if (side := frames[chosen[0]].side) < self.min_size:
+                name = path or "The picture"
                 log.warning(
-                    "%s: the head is only %.0f px across, so it will be blurred.", path, side
+                    "%s: the head is only %.0f px across, so it will be blurred.", name, side
                 )
         return stills.Still(self.drawer, picture, frames, chosen, request, note)
 

@@ -1,8 +1,8 @@
 """An exported folder's graphs, as the engine's networks."""
 
 import json
-import mmap
 import threading
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,10 @@ from .sessions import open_session
 
 MANIFEST, FORMAT = "runtime.json", 1
 ENCODER, WEIGHTS, REFERENCES = "encoder.onnx", "style_weights.npy", "references.npy"
-KEPT_SOURCES = 4  # each takes about 20 MB, and a tenth of a drawing's time to make again
+KEPT_SOURCES = 2  # each takes about 20 MB, and a tenth of a drawing's time to make again
 _ALWAYS_USED = (ENCODER, "graphs/draft.onnx", "graphs/source.onnx", "graphs/paint.onnx")
+# A model's versions mostly have the same graphs, and differ only in their styles' weights.
+_SESSIONS, _opening = weakref.WeakValueDictionary[object, Any](), threading.Lock()
 _NO_MATCHES = np.full((1, 128 * 128), -1)
 
 
@@ -49,6 +51,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def open_export(
     folder: Path,
     finder: str = "auto",
+    aligned: bool = False,
     min_size: int = MIN_SIZE,
     threads: int | None = None,
     gpu: bool = True,
@@ -64,10 +67,10 @@ def open_export(
 
     def open_finder() -> FaceFinder:
         return FaceFinder(
-            networks.files["graphs/refiner.onnx"][:], yunet[:] if yunet else None, threads
+            networks.files["graphs/refiner.onnx"].read(), yunet.read() if yunet else None, threads
         )
 
-    return Engine(networks, Framer(networks.card, open_finder), min_size)
+    return Engine(networks, Framer(networks.card, open_finder, aligned), min_size)
 
 
 class Graphs:
@@ -82,32 +85,32 @@ class Graphs:
                     f"{folder / name} is missing or damaged. Copy its folder again."
                 )
         self.card, self.own_length = ModelCard(**manifest["model"]), manifest["own_weights"]
-        self.rows = np.load(folder / WEIGHTS, "r")
-        self.streams = np.load(folder / REFERENCES, "r") if self.card.strokes else None
+        # They are read when needed, but opened now, so that a later export cannot get mixed in.
+        self.files = {name: _OpenFile(path) for name, path in paths.items()}
         self.stream_ends, self.threads, self.gpu = manifest["reference_ends"], threads, gpu
-        graphs = [name for name in manifest["files"] if name.endswith(".onnx")]
-        # Mapped now and opened when first needed, so that a later export cannot get mixed in.
-        self.files = {name: _mapped(folder / name) for name in graphs if name not in _ALWAYS_USED}
-        self.sessions = {
-            name: self._open(name, paths[name]) for name in graphs if name in _ALWAYS_USED
-        }
-        self.opening, self.sources = threading.Lock(), dict[Shares, dict[str, Array]]()
+        self.checksums = {name: known["sha256"] for name, known in manifest["files"].items()}
+        self.sessions, self.sources = dict[str, Any](), dict[Shares, dict[str, Array]]()
+        for name in paths.keys() & _ALWAYS_USED:
+            self._open(name, paths[name])
 
-    def _open(self, name: str, graph: Path | bytes) -> Any:
-        try:
-            return open_session(
-                graph, self.threads, gpu=self.gpu, keeps_memory="larger" not in name
-            )
-        except (failures.InvalidProtobuf, failures.InvalidGraph, failures.Fail) as error:
-            raise PolystyleError(f"{name} will not load. Copy its folder again. {error}") from error
+    def _open(self, name: str, path: Path | None = None) -> None:
+        key = (self.checksums[name], self.threads, self.gpu)
+        with _opening:
+            try:
+                found = _SESSIONS.get(key) or open_session(
+                    path or self.files[name].read(), self.threads, gpu=self.gpu
+                )
+            except (failures.InvalidProtobuf, failures.InvalidGraph, failures.Fail) as error:
+                raise PolystyleError(
+                    f"{name} will not load. Copy its folder again. {error}"
+                ) from error
+            self.sessions[name] = _SESSIONS[key] = found
 
     def _run(self, name: str, values: Mapping[str, Any], **more: Any) -> dict[str, Array]:
         """The graph takes what it needs, by name. A number is one picture's."""
         file, values = name if name == ENCODER else f"graphs/{name}.onnx", {**values, **more}
         if file not in self.sessions:
-            with self.opening:
-                if file not in self.sessions:
-                    self.sessions[file] = self._open(file, self.files[file][:])
+            self._open(file)
         session = self.sessions[file]
         given = ((one.name, values[one.name]) for one in session.get_inputs())
         feed = {k: v if isinstance(v, np.ndarray) else np.array([v], np.float32) for k, v in given}
@@ -117,19 +120,22 @@ class Graphs:
 
     def _source(self, shares: Shares) -> dict[str, Array]:
         if (source := self.sources.get(shares)) is None:
-            row = sum(share * self.rows[index, None, self.own_length :] for index, share in shares)
+            row = sum(
+                share * self.files[WEIGHTS].floats(index, self.own_length)
+                for index, share in shares
+            )
             source = self._run("source", {"reference": row})
         others = [pair for pair in self.sources.items() if pair[0] != shares]
         self.sources = dict([*others, (shares, source)][-KEPT_SOURCES:])
         return source
 
     def weights(self, index: int) -> Array:
-        return np.array(self.rows[index, None, : self.own_length])
+        return self.files[WEIGHTS].floats(index, 0, self.own_length)
 
     def reference(self, index: int) -> tuple[bytes, bytes]:
-        assert self.streams is not None
         start, middle, end = [0, *self.stream_ends][2 * index : 2 * index + 3]
-        return self.streams[start:middle].tobytes(), self.streams[middle:end].tobytes()
+        streams = self.files[REFERENCES]
+        return streams.read(start, middle - start), streams.read(middle, end - middle)
 
     def check_edit(self, edit: Mapping[str, float]) -> None:
         if edit:
@@ -192,6 +198,23 @@ class Graphs:
         return found["painted"], found["matches"]
 
 
-def _mapped(path: Path) -> mmap.mmap:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+class _OpenFile:
+    """Unlike a mapped file, it adds nothing to the process's memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.start, self.row_bytes = 0, 0
+        if path.suffix == ".npy":
+            array = np.load(path, "r")
+            self.start, self.row_bytes = array.offset, array.strides[0]
+        self.file, self.lock = path.open("rb"), threading.Lock()
+        weakref.finalize(self, self.file.close)
+
+    def read(self, start: int = 0, length: int = -1) -> bytes:
+        with self.lock:
+            self.file.seek(self.start + start)
+            return self.file.read(length)
+
+    def floats(self, row: int, first: int, count: int | None = None) -> Array:
+        """[1, count] of a table, or all that follow the first."""
+        length = self.row_bytes - 4 * first if count is None else 4 * count
+        return np.frombuffer(self.read(row * self.row_bytes + 4 * first, length), np.float32)[None]

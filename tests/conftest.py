@@ -16,6 +16,7 @@ import polystyle
 from polystyle.cli import main
 from polystyle.components.media.stacks import read_stack
 from polystyle.components.storage.sources import DEMO
+from polystyle.components.system.processes import collect_less
 from polystyle.model.ops import hardware
 from polystyle.model.ops.pixels import resize, to_bytes, to_signed
 
@@ -30,6 +31,7 @@ USERS_OWN = (
     "MLFLOW_TRACKING_",
     "POLYSTYLE_",
     "GIT_DIR",
+    "PYTHONDONTWRITEBYTECODE",  # or each of the many processes would compile our source again
 )
 OURS = {
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -41,6 +43,7 @@ OURS = {
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 hardware.keep_freed_memory()
+collect_less()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -53,11 +56,14 @@ def pytest_collection_modifyitems(items):
 
     slowest = [
         "result",
+        "test_finetune",  # these two need no traces, which the first makes meanwhile
+        "test_goldens",
         "test_runners",
         "stack",
         "test_studio",
+        "test_week",
         "test_effects",
-        "test_finetune",
+        "test_resuming",
         "test_registry",
     ]
     items.sort(key=lambda item: [*slowest, group(item)].index(group(item)))

@@ -36,3 +36,4 @@ jobs:
       - uses: actions/checkout@v4
         with: {persist-credentials: false}
       - run: make test-image
+      - run: make serve-image

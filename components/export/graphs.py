@@ -1,8 +1,11 @@
 """Writing a model's ONNX graphs, checked, with all that is needed to deploy them."""
 
+from contextlib import suppress
 from logging import getLogger
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from polystyle.components.config.settings import AlignSettings, ExportSettings
 from polystyle.components.export import deployment, parity
@@ -12,7 +15,8 @@ from polystyle.components.storage import step_files
 from polystyle.components.storage.outputs import output_folder
 from polystyle.components.storage.sources import DEMO
 from polystyle.components.system import code_version
-from polystyle.model.export.parts import usual_controls, usual_rows
+from polystyle.components.system.processes import Helper, HelperDied
+from polystyle.model.export.parts import Parts, usual_controls, usual_rows
 from polystyle.model.export.writing import graphs_of, write_style_weights
 from polystyle.model.io import checksums
 from polystyle.model.io.manifests import read_json, write_json
@@ -35,6 +39,21 @@ def export_alone(model: Path, out: Path, settings: ExportSettings, align: AlignS
         folder.publish()
 
 
+def _trace_in_two_processes(model: Path, traces: Path, shared: Path) -> None:
+    with Helper(_trace, model, traces, shared, ["source", "paint"], threads=1) as helper:
+        detailed = ["larger", "scene"] * Stylizer.load(model).uses_detail
+        _trace(model, traces, shared, ["drawing", *detailed])
+        with suppress(HelperDied):  # what is missing is then traced here
+            helper.result()
+
+
+@torch.no_grad()
+def _trace(model: Path, traces: Path, shared: Path, names: list[str]) -> None:
+    parts = Parts(Stylizer.load(model), traces, shared)
+    for name in names:
+        getattr(parts, name)
+
+
 def write(
     model: Path, faces: list[Path], onnx: Path, export: ExportSettings, align: AlignSettings
 ) -> dict[str, float]:
@@ -44,11 +63,13 @@ def write(
         raise PolystyleError(
             "These styles would not fit in one ONNX file of 2 GB. Remove some first."
         )
-    shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes, bool(references))
+    shape = (stylizer.backbone.architecture.to_json(), stylizer.shapes)
     shared = fetch.home() / "traces" / code_version.checksum(graphs_of.__module__)[:16]
     traces = shared / checksums.of_values(*shape)[:16]
     if not traces.exists():
         log.info("  Tracing the networks for ONNX, which takes a minute or two the first time.")
+        if stylizer.references and not shared.exists() and torch.get_num_threads() > 1:
+            _trace_in_two_processes(model, traces, shared)
     folder = Export(stylizer, [Licence(**one) for one in training.get("licences", ())], onnx)
     for name, graph in graphs_of(stylizer, traces, shared, export.float16):
         folder.save(name, graph)

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from polystyle.components.system.progress import track
+from polystyle.components.system.threads import MOST_AT_ONCE, map_in_threads
 from polystyle.model.export import float16, tensorrt
 from polystyle.model.export.parts import usual_controls, usual_rows
 from polystyle.model.ops import augment
@@ -59,7 +60,8 @@ def check_parity(
     encoded, usual = stylizer.encoded(faces, start=False), usual_controls(stylizer, 3)
     rows = {k: v * torch.tensor([[1], [0], [0.6]]) for k, v in usual_rows(stylizer, 3).items()}
     given = _some_controls(usual, faces) | rows
-    for first in track(range(0, len(stylizer.names), 3), "checking ONNX"):
+
+    def misses_from(first: int) -> tuple[np.ndarray, np.ndarray]:
         styles = np.arange(first, first + 3) % len(stylizer.names)
         parts = {"image": images, "style_weights": bank[styles], **codes}
         parts |= {control: values.numpy() for control, values in given.items()}
@@ -77,6 +79,15 @@ def check_parity(
                 )
                 found = np.abs(drawn - wanted.numpy()).max((1, 2, 3))
                 misses[some] = np.maximum(misses[some], np.maximum(found, regret))
+        return styles, misses
+
+    firsts = [*range(0, len(stylizer.names), 3)]
+    rounds = track(
+        [firsts[n : n + MOST_AT_ONCE] for n in range(0, len(firsts), MOST_AT_ONCE)], "checking ONNX"
+    )
+    for styles, misses in (
+        one for some in rounds for one in map_in_threads(misses_from, some, faces.device)
+    ):
         for name, miss in zip((stylizer.names[style] for style in styles), misses, strict=True):
             if not miss <= tolerance:
                 raise PolystyleError(
@@ -179,5 +190,5 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
     chosen = (node.output[0] for node in graph.graph.node if node.op_type == "ArgMin")
     graph.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, chosen))
     return open_session(
-        graph.SerializeToString(), torch.get_num_threads(), gpu=False, keeps_memory=False
+        graph.SerializeToString(), -(-torch.get_num_threads() // MOST_AT_ONCE), gpu=False
     )

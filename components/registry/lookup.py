@@ -25,7 +25,7 @@ def existing_store() -> Iterator[MlflowClient]:
         raise UsageError(
             f"There is no registry in {Path.cwd()}. Go where you trained, or set MLFLOW_TRACKING_URI."
         )
-    with tracking.connect() as client:
+    with tracking.connect(creating=False) as client:
         yield client
 
 

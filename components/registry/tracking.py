@@ -49,13 +49,15 @@ def _database() -> Path | None:
 
 
 @contextmanager
-def connect() -> Iterator[MlflowClient]:
+def connect(creating: bool = True) -> Iterator[MlflowClient]:
     """A client whose failures come out as messages."""
     address = store_address()
     if re.fullmatch(r"[\w.-]+:[0-9]+/?", address):
         raise PolystyleError(f"MLFLOW_TRACKING_URI lacks its scheme. Set it to http://{address}")
     try:
-        if is_local():
+        if is_local() and not creating:
+            client = MlflowClient(address, address)
+        elif is_local():
             LOCAL_STORE.mkdir(exist_ok=True)
             (LOCAL_STORE / ".gitignore").write_text("*\n")
             with FileLock(LOCAL_STORE / "lock"):  # two first runs must not both create the tables

@@ -4,6 +4,7 @@ Tracing takes half a minute and depends only on the network's shape. So the trac
 weights left out as inputs, and each export only fills them in.
 """
 
+import gc
 import logging
 import warnings
 from collections.abc import Iterator, Mapping
@@ -34,7 +35,7 @@ def export(
 
     The batch is free. With `any_size` it is 1, and those inputs' sides are any multiples of those.
     """
-    with _quiet():
+    with _quiet(), _without_collecting():
         if trace.exists():
             traced = trace.read_bytes()
         else:
@@ -99,6 +100,17 @@ def _trace(
     for node in graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths in them
     return program.model
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The exporter makes millions of objects, which Python would keep walking."""
+    before = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager

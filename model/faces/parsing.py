@@ -33,9 +33,8 @@ def parse(network: FaceNetwork, pictures: Tensor) -> Parsed:
     """Aligned pictures [B, 3, size, size] in -1..1."""
     prediction = network(pictures)
     logits, glasses = prediction.parts.split([GLASSES, 1], 1)
-    odds = logits.clamp(
-        -30.0, 30.0
-    ).exp()  # ONNX Runtime's softmax over channels is ten times slower
+    # ONNX Runtime's own softmax over channels is several times slower.
+    odds = (logits - logits.amax(1, keepdim=True)).clamp(min=-30.0).exp()
     parts = torch.cat([odds / summed(odds), glasses.sigmoid()], 1)
     inner = prediction.doubt[:, len(POINTS["oval"]) :].mean(1)
     trust = ramp(prediction.face, -1, 2) * ramp(inner, 0.06, 0.03)

@@ -28,5 +28,5 @@ def paint_tile(
     laid = patches.laid(source.table, matches)
     paint = laid.light + scaled(laid.colours - luma(laid.colours), laid.light)
     gap = doubled(draft) - paint
-    drawn = paint + 0.25 * gap + 0.3 * blur(gap, 2) + 0.35 * blur(gap, 8)
+    drawn = paint + 0.25 * gap + 0.3 * blur(gap, 2) + 0.4 * blur(gap, 8)
     return (2 * drawn - 1).clamp(-1, 1), matches

@@ -20,6 +20,7 @@ def between(key: Array, now: Array, person: Array) -> Array | None:
     around = (4 * blur(resized(person, SIDE), 3)).clip(max=1)  # the backdrop stays where it is
     moves = blur(flow, 3) * (around * (2 / SIDE))[..., None]
     change = np.abs(blur(moved(key.astype(np.float32), moves) - now, 1.5)) * resized(person, SIDE)
+    change = change[FURTHEST:-FURTHEST, FURTHEST:-FURTHEST]  # at the rim, new things come into view
     return (
         moves if change.max() < UNEXPLAINED and np.abs(moves).max() < FURTHEST * 2 / SIDE else None
     )

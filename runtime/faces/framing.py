@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from logging import getLogger
+from logging import WARNING, getLogger
 from pathlib import Path
 from typing import Protocol
 
@@ -120,7 +120,8 @@ class Framer:
                     f"it is {picture.width} x {picture.height} px, but an aligned face is square. "
                     "Leave out --aligned."
                 )
-            self._notice_tight_crop(picture, path)
+            if log.isEnabledFor(WARNING):
+                self._notice_tight_crop(picture, path)
             return [whole(picture)], "whole picture"
         frames = self.finder.find(picture)
         if not frames:

@@ -26,7 +26,9 @@ def answer(engine: Engine, upload: BytesIO, order: Order, most_pixels: int) -> A
     with pictures.opened(upload, most_pixels) as stored:
         if stored.format in ("GIF", "WEBP") and getattr(stored, "is_animated", False):
             raise PictureError("it is an animation. Send one frame of it.")
-        still = engine.still(pictures.as_seen(stored), request)
+        picture = pictures.as_seen(stored)
+        del stored  # or a large picture might be held twice
+    still = engine.still(picture, request)
     if not order.many:
         return Answer(still.encoded(order.styles[0]), MEDIA_TYPES[request.suffix], still.faces)
     each = still.picture.width * still.picture.height if request.whole else still.size**2

@@ -5,7 +5,7 @@ import json
 import threading
 import time
 from collections.abc import Callable
-from logging import getLogger
+from logging import ERROR, getLogger
 from typing import Annotated, Any
 
 import cv2
@@ -13,7 +13,9 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from ..engine import Engine
 from ..errors import UnknownStyle, UsageError
+from ..faces.framing import Framer
 from ..flags import ServiceOptions
 from . import listening
 from .answers import MEDIA_TYPES
@@ -123,6 +125,8 @@ def serve(open_model: Callable[[], Served], options: ServiceOptions) -> None:
         raise UsageError(f"Other machines could reach {host}. Set POLYSTYLE_TOKEN first.")
     with listening.claim(host, options.port) as socket:
         cv2.setNumThreads(options.threads)
+        for module in (Engine.__module__, Framer.__module__):  # nothing about an upload is logged
+            getLogger(module).setLevel(ERROR)
         served, stopped = open_model(), threading.Event()
         threading.Thread(target=served.follow, args=(options.poll, stopped), daemon=True).start()
         if token:

@@ -43,7 +43,7 @@ def phone_photo(photo, tmp_path_factory):
     (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
     file = tmp_path_factory.mktemp("phone") / "IMG_1.HEIC"
     read_picture(photo).resize((1024, 1200)).transpose(Image.Transpose.ROTATE_90).save(
-        file, exif=exif
+        file, exif=exif.tobytes()
     )
     return file
 

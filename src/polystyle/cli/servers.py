@@ -59,7 +59,7 @@ def serve(
     from polystyle.runtime.service import app
     from polystyle.tasks.serving import served
 
-    read = ("device", "align.finder", "validate.min_size")
+    read = ("device", "align", "validate.min_size")
     settings = partial(options.settings_for, read, config, None, finder=finder)
     opening = partial(open_export, finder=finder or "auto", threads=service.threads)
     if config or finder not in (
@@ -68,12 +68,8 @@ def serve(
         "builtin",
         "yunet",
     ):  # otherwise torch can stay unloaded
-        own = settings()
-        opening = partial(
-            opening,
-            finder=own.align.finder,
-            min_size=own.validation.min_size,
-            gpu=own.device != "cpu",
-        )
+        from polystyle.tasks.drawing import for_an_export
+
+        opening = partial(opening, **for_an_export(settings()))
     address = model or f"models:/{options.model_name(None, config)}@champion"
     app.serve(partial(served, address, opening, settings, service.threads), service)

@@ -1,6 +1,7 @@
 """Opening a model for the engine to draw with."""
 
 from pathlib import Path
+from typing import Any
 
 from polystyle.components.config.settings import Settings
 from polystyle.components.media.finders import framer_for
@@ -23,11 +24,19 @@ def engine_for(stylizer: Stylizer, settings: Settings) -> Engine:
     return engine
 
 
+def for_an_export(settings: Settings) -> dict[str, Any]:
+    """As `open_export` takes them."""
+    return {
+        **settings.align.model_dump(),
+        "min_size": settings.validation.min_size,
+        "gpu": settings.device != "cpu",
+    }
+
+
 def open_engine(address: str, settings: Settings) -> Engine:
     """An export's folder is drawn by its graphs. Any other model is drawn by PyTorch, with no tracing."""
     if not (Path(address) / graphs.MANIFEST).is_file():
         return engine_for(model_folders.load(address), settings)
-    align, least = settings.align, settings.validation.min_size
-    engine = graphs.open_export(Path(address), align.finder, least, gpu=settings.device != "cpu")
-    engine.framer.aligned, engine.progress = align.aligned, counted
+    engine = graphs.open_export(Path(address), **for_an_export(settings))
+    engine.progress = counted
     return engine

@@ -26,10 +26,10 @@ from polystyle.model.fistnet.network import style_names
 from polystyle.model.fistnet.recipe import FUSIONS
 from polystyle.model.fistnet.stage import TrainingContext
 from polystyle.model.ops.pixels import resize, to_bytes, to_pillow, to_signed
-from polystyle.model.styles.controls import lightness
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.loop import backward
 from polystyle.model.weights import records
+from polystyle.runtime.drawing.colours import lightness
 
 from commands import FACES, ROOT, nearest_photos
 
