@@ -5,7 +5,7 @@ import sys
 
 from polystyle.speed.context import BenchContext
 from polystyle.speed.drawing import PHOTO, command, graph_times, ratio
-from polystyle.speed.measuring import Figures, apart, in_turn
+from polystyle.speed.measuring import Figures, apart, in_turn, seconds
 
 
 def measure(context: BenchContext) -> Figures:
@@ -15,15 +15,22 @@ def measure(context: BenchContext) -> Figures:
         for name, file in files.items():
             shutil.copyfile(file, folder / kind / f"{name}{file.suffix}")
     pythons = {"ours": sys.executable, "theirs": context.against}
-    store = {"MLFLOW_TRACKING_URI": ""}  # so that nothing reaches a team's registry
+    store = {"MLFLOW_TRACKING_URI": f"sqlite:///{folder / 'mlflow.db'}"}  # never a team's
     runs, starts, style = {}, {}, next(iter(sample.styles))
     for side, python in pythons.items():
         (own := folder / side).mkdir()
         run = ("polystyle", "run", "../styles", "--inputs=../inputs", "--out=result")
-        runs[side] = command(own, *run, python=python, **store)
+        # A short run first, so that downloads and tracing are not timed.
+        first = (
+            sample.styles[style],
+            f"--inputs={next(iter(sample.inputs.values()))}",
+            "--set=finetune.steps=1",
+        )
+        command(own, *run[:2], *first, "--out=first", python=python, **store)()
+        runs[side] = {"median": seconds(command(own, *run, python=python, **store))}
         draw = ("polystyle", "stylize", PHOTO, "--model=result", f"--style={style}", "--out=drawn")
         starts[side] = command(own, *draw, python=python)
-    found = {"run": in_turn(runs, 1), "cold_start": in_turn(starts, context.sizes.repeats)}
+    found = {"run": runs, "cold_start": in_turn(starts, context.sizes.repeats)}
     graphs = {side: folder / side / "result" / "onnx" / "stylize.onnx" for side in pythons}
     found["onnx"] = apart(graph_times, graphs, context)
     return {name: one | {"ratio": ratio(one, "ours", "theirs")} for name, one in found.items()}

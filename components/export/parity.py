@@ -81,13 +81,8 @@ def check_parity(
                 misses[some] = np.maximum(misses[some], np.maximum(found, regret))
         return styles, misses
 
-    firsts = [*range(0, len(stylizer.names), 3)]
-    rounds = track(
-        [firsts[n : n + MOST_AT_ONCE] for n in range(0, len(firsts), MOST_AT_ONCE)], "checking ONNX"
-    )
-    for styles, misses in (
-        one for some in rounds for one in map_in_threads(misses_from, some, faces.device)
-    ):
+    firsts = track(range(0, len(stylizer.names), 3), "checking ONNX")
+    for styles, misses in map_in_threads(misses_from, firsts, faces.device):
         for name, miss in zip((stylizer.names[style] for style in styles), misses, strict=True):
             if not miss <= tolerance:
                 raise PolystyleError(

@@ -93,7 +93,7 @@ def report(
     ]
     if sheet:
         lead = ("input", [None, *originals])
-        sheets.sheet(list(shown.items()), side, lead).save(sheet, "PNG")
+        sheet.write_bytes(pictures.png_bytes(sheets.sheet(list(shown.items()), side, lead)))
     inversions = {
         name: _small(pictures.read_picture(inverted / f"{name}.png")) for name in styles if inverted
     }

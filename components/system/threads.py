@@ -1,7 +1,7 @@
 """Doing many small pieces of PyTorch's work side by side."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import torch
@@ -21,7 +21,13 @@ def map_in_threads(
     torch.set_num_threads(threads // (count := min(threads, MOST_AT_ONCE)))
     pool = ThreadPoolExecutor(count)
     try:
-        return [*pool.map(work, items)]
+        # Items are taken only as they are needed: each may be large, or move a progress bar.
+        pending = list[Future[Result]]()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * count:
+                pending[-2 * count - 1].result()
+        return [one.result() for one in pending]
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 
 from polystyle.components.storage.sources import DEMO
+from polystyle.components.system.threads import map_in_threads
 from polystyle.model import bundled_networks
 from polystyle.model.faces.face_network import PATCHES, FaceNetwork
 from polystyle.model.faces.parsing import parse
@@ -64,7 +65,7 @@ def with_strokes(model: Stylizer, cuts: Iterable[Sequence[Cut]]) -> Stylizer:
     if not backbone.face:
         backbone, card = bundled_networks.added_to(backbone, card, marks_person=False)
     assert backbone.face is not None
-    references = [*map(analyser(backbone.face).analyse, cuts)]
+    references = map_in_threads(analyser(backbone.face).analyse, cuts, torch.device("cpu"))
     for name, reference in zip(model.names, references, strict=True):
         if not reference.meshed:
             log.warning("The reference of '%s': %s", name, UNMESHED)

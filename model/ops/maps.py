@@ -1,9 +1,11 @@
 """Small operations on maps [B, C, H, W]. All of them export, in operators that TensorRT documents."""
 
 import math
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any, cast
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -18,8 +20,14 @@ def blur(maps: Tensor, sigma: float) -> Tensor:
     """Gaussian, in pixels. A wide one is done on a reduced copy."""
     shrink = 2 ** max(0, int(math.log2(sigma / 1.5)))
     small, spread = reduced(maps, maps.shape[-1] // shrink), sigma / shrink
+    if _suits_opencv(maps):
+        window = (2 * math.ceil(2.4 * spread) + 1,) * 2
+        smooth = partial(
+            cv2.GaussianBlur, ksize=window, sigmaX=spread, borderType=cv2.BORDER_REPLICATE
+        )
+        return scaled(_by_opencv(smooth, small, small.shape[2:]), maps)
     height, width = small.shape[2:]
-    # As matrix products: a convolution of one channel is several times slower in either runtime.
+    # As matrix products: a convolution of one channel is several times slower.
     if max(height, width) <= _DENSE or height % _BLOCK or width % _BLOCK:
         down, across = (constant(_gaussian(side, spread), maps) for side in (height, width))
         return scaled(down @ small @ across.T, maps)
@@ -28,6 +36,28 @@ def blur(maps: Tensor, sigma: float) -> Tensor:
         blocks = small.index_select(2, rows).reshape(-1, weights.shape[1], other)
         small = (weights @ blocks).reshape(-1, maps.shape[1], side, other).mT.contiguous()
     return scaled(small, maps)
+
+
+def _suits_opencv(maps: Tensor) -> bool:
+    """It filters and resizes a few large maps several times as fast as PyTorch does."""
+    if torch.compiler.is_exporting() or maps.requires_grad:
+        return False
+    return maps.is_cpu and maps.dtype == torch.float32
+
+
+def _by_opencv(change: Callable[..., object], maps: Tensor, size: Sequence[int]) -> Tensor:
+    result = maps.new_empty(*maps.shape[:2], *size)
+    for given, made in zip(
+        maps.contiguous().flatten(0, 1).numpy(), result.flatten(0, 1).numpy(), strict=True
+    ):
+        change(given, dst=made)
+    return result
+
+
+def _resized(maps: Tensor, size: Sequence[int], interpolation: int) -> Tensor:
+    return _by_opencv(
+        partial(cv2.resize, dsize=(size[1], size[0]), interpolation=interpolation), maps, size
+    )
 
 
 @cache
@@ -50,12 +80,11 @@ def _banded(side: int, spread: float) -> tuple[NDArray[np.int64], NDArray[np.flo
 
 def reduced(maps: Tensor, width: int) -> Tensor:
     """By area, and by a power of two."""
-    if torch.compiler.is_exporting() and maps.shape[-1] > width:
-        return F.avg_pool2d(maps, maps.shape[-1] // width)
-    while maps.shape[-1] > width:  # PyTorch's pooling takes five times as long
-        maps = maps[..., ::2, :] + maps[..., 1::2, :]
-        maps = (maps[..., ::2] + maps[..., 1::2]).mul_(0.25)
-    return maps
+    if (factor := maps.shape[-1] // width) == 1:
+        return maps
+    if _suits_opencv(maps) and not (maps.shape[2] % factor or maps.shape[3] % factor):
+        return _resized(maps, [side // factor for side in maps.shape[2:]], cv2.INTER_AREA)
+    return F.avg_pool2d(maps, factor)
 
 
 def blur_within(maps: Tensor, mask: Tensor, sigma: float) -> Tensor:
@@ -64,8 +93,11 @@ def blur_within(maps: Tensor, mask: Tensor, sigma: float) -> Tensor:
 
 
 def scaled(maps: Tensor, like: Tensor) -> Tensor:
-    same = maps.shape[2:] == like.shape[2:]
-    return maps if same else F.interpolate(maps, like.shape[2:], mode="bilinear")
+    if maps.shape[2:] == (size := like.shape[2:]):
+        return maps
+    if _suits_opencv(maps):
+        return _resized(maps, size, cv2.INTER_LINEAR)
+    return F.interpolate(maps, size, mode="bilinear")
 
 
 def spread_over(maps: Tensor) -> Tensor:

@@ -19,7 +19,6 @@ from polystyle.model.ops.maps import (
     scaled,
     spread_out,
 )
-from polystyle.model.ops.pixels import resize
 from polystyle.model.strokes.content import ContentMaps, Parts
 from polystyle.model.strokes.search import CELLS, SIDE
 from polystyle.model.strokes.source import StrokeSource
@@ -66,7 +65,7 @@ def posed(
     shifts = proportions.shifts(content.mesh, reference.moves) * amount[:, 0]
     mesh = content.mesh + shifts
     coarse = places(SIDE // 4, draft)
-    shaped = here - resize(spread_out(mesh, shifts, 0.12, coarse), SIDE)
+    shaped = here - scaled(spread_out(mesh, shifts, 0.12, coarse), here)
 
     # References face right. It is the photo that is mirrored, so that a source needs no work.
     own_yaw, their_yaw = (yaw(one)[:, None, None, None] for one in (mesh, reference.mesh))
@@ -76,7 +75,7 @@ def posed(
     photo, parts = maps[:, 1:4], Parts(*maps[:, 4:].split(1, 1))
 
     trust = seen * reference.traits["trust"]
-    at = here + trust * resize(spread_out(mesh, reference.mesh - mesh, 0.15, coarse), SIDE)
+    at = here + trust * scaled(spread_out(mesh, reference.mesh - mesh, 0.15, coarse), here)
     alike = trust * (-((torch.where(mirrored, -own_yaw, own_yaw) - their_yaw) / 0.4).square()).exp()
     there = scaled(sampled(source.coarse, reduced(at, CELLS)), at)
     lighting, flesh, hair, clothes = there.split(1, 1)

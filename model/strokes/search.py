@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from polystyle.model.ops.maps import blur, columns_of, constant, luma, reduced, rows_of
+from polystyle.model.ops.maps import blur, columns_of, constant, luma, ramp, reduced, rows_of
 from polystyle.model.strokes import descriptors
 from polystyle.model.strokes.descriptors import ALL_TERMS, FINE_TERMS, Terms
 
@@ -26,7 +26,10 @@ CROWDING = 6e-3  # without a price on a patch's use, flat patches win everywhere
 NEIGHBOURS = ((0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (0, 2), (2, 0), (0, -2), (-2, 0))
 NUDGES, JUMPS = ((0, 1), (1, 0), (0, -1), (-1, 0)), (2, 5, 12)
 DEARER = 1.7  # a neighbour's match continues its stroke, so a new one must be clearly better
-TOLL = 0.007  # see `_tolls`
+TOLL, PINNED = (
+    0.012,
+    1.0,
+)  # see `_tolls`; the weight on a patch's place at which it no longer counts
 SEARCHED_SIDE = 32  # a pass over the whole reference tries this many patches across it
 Indices = NDArray[np.int64]
 
@@ -92,7 +95,8 @@ def search(
             so_far = None if matches is None else rows_of(table, matches)
             query = wanted.by_guides() if so_far is None else wanted.continuing(so_far)
             if matches is None or turn < level.wide:
-                matches = _best_anywhere(table, query, level, choose)
+                free = ramp(cared[:, level.terms.maps.index("u")].flatten(1), PINNED, 0)
+                matches = _best_anywhere(table, query, free, level, choose)
             else:
                 matches = _best_nearby(table, query, matches, level, turn - level.wide, choose)
         above = level
@@ -151,9 +155,13 @@ def _tolls() -> NDArray[np.float32]:
     return windows[:0:-1, :0:-1].reshape(ways.size, ways.size)
 
 
-def _best_anywhere(table: Tensor, query: Tensor, level: Level, choose: Chooser) -> Tensor:
+def _best_anywhere(
+    table: Tensor, query: Tensor, free: Tensor, level: Level, choose: Chooser
+) -> Tensor:
+    """`free` [B, cells] is 0 where a patch should come from the like place, as on the face."""
     tried = _centres(level._replace(stride=level.side // SEARCHED_SIDE)).ravel()
-    costs = query @ table.index_select(1, constant(tried, table)).mT + constant(_tolls(), table)
+    costs = query @ table.index_select(1, constant(tried, table)).mT
+    costs = costs.add_(constant(_tolls(), table) * (free[..., None] + 0.01))
     # How many cells would take each patch, or one beside it.
     line = np.arange(SEARCHED_SIDE)
     near = np.abs(line[:, None] - line) < 2
@@ -163,7 +171,7 @@ def _best_anywhere(table: Tensor, query: Tensor, level: Level, choose: Chooser) 
         for one in np.divmod(np.arange(len(tried)), SEARCHED_SIDE)
     )
     crowding = (down.mT @ across / 9).clamp(max=12.0)
-    best = choose(costs + CROWDING * crowding.flatten(1)[:, None])
+    best = choose(costs.add_(CROWDING * crowding.flatten(1)[:, None]))
     return F.embedding(best, constant(tried[:, None], best)).squeeze(2)
 
 

@@ -107,7 +107,9 @@ def test_the_blur_is_a_gaussian(shape, sigma):
     wanted = gaussian_filter(
         some.numpy(), sigma, mode="nearest", radius=int(np.ceil(2.4 * sigma)), axes=(2, 3)
     )
-    np.testing.assert_allclose(maps.blur(some, sigma), wanted, atol=1e-5)
+    for as_in_a_graph in (False, True):
+        found = maps.blur(some.requires_grad_(as_in_a_graph), sigma).detach()
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
 
 
 def test_a_replay_allows_its_own_choices_and_no_worse_one(styles):
