@@ -29,11 +29,18 @@ def threads() -> int:
     return int(asked) if asked.isdecimal() and int(asked) else usable()
 
 
+def _is_idle() -> bool:
+    """Whether Linux has nothing else to run just now."""
+    with suppress(OSError):
+        return Path("/proc/loadavg").read_text().split()[3].startswith("1/")
+    return False
+
+
 def share_fairly() -> None:
     """Call it before the libraries load. On a busy machine, threads that spin starve each other."""
     usual = {"OPENBLAS_THREAD_TIMEOUT": "12", "OPENCV_FOR_THREADS_NUM": str(threads())}
     if "OMP_WAIT_POLICY" not in os.environ:
-        usual |= {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
+        usual |= {"GOMP_SPINCOUNT": "15000" if _is_idle() else "1000", "KMP_BLOCKTIME": "0"}
     if quota():
         usual["OMP_NUM_THREADS"] = str(usable())
     for name in usual.keys() - os.environ.keys():

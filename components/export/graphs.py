@@ -45,6 +45,7 @@ def _trace_in_two_processes(model: Path, traces: Path, shared: Path) -> None:
         _trace(model, traces, shared, ["drawing", *detailed])
         with suppress(HelperDied):  # what is missing is then traced here
             helper.result()
+        helper.process.join()  # killed, it would leave a lock of the exporter's behind
 
 
 @torch.no_grad()

@@ -1,12 +1,10 @@
 """Choosing a device and a precision from what the machine can really do."""
 
-import ctypes
-import platform
-
 import torch
 
+from polystyle.runtime import memory
+
 WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -35,11 +33,8 @@ def describe(device: torch.device) -> str:
 
 def keep_freed_memory() -> None:
     """Stops glibc from handing back each freed feature map: faulting it in again is slow."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 30)
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
-        libc.mallopt(_M_MXFAST, 0)  # small freed blocks would keep large ones from joining up
+    # With `fast_bytes`, small freed blocks would keep large ones from joining up.
+    memory.tune(mmap_threshold=1 << 30, trim_threshold=1 << 30, fast_bytes=0)
 
 
 def make_repeatable() -> None:

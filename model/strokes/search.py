@@ -192,8 +192,8 @@ def _tries(level: Level, turn: int) -> tuple[Indices, Indices]:
 
 def _costs(table: Tensor, query: Tensor, tries: Tensor) -> Tensor:
     """[B, cells, tries]."""
-    # PyTorch is quicker with pieces that stay in the processor's cache.
-    at_once = 2048 if table.is_cpu and not torch.compiler.is_exporting() else CELLS * CELLS
+    # In pieces, which take less memory and stay in the processor's cache.
+    at_once = 4096
     pieces = zip(query.split(at_once, 1), tries.split(at_once, 1), strict=True)
     return torch.cat(
         [(own[:, :, None] @ rows_of(table, some).mT).squeeze(2) for own, some in pieces], 1

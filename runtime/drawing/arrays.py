@@ -13,6 +13,8 @@ from PIL import Image
 
 from ..networks import Array
 
+BAND = 256  # rows at a time, to spare memory
+
 
 def batch_of(picture: Image.Image | Array) -> Array:
     return (np.asarray(picture, np.float32) / 127.5 - 1).transpose(2, 0, 1)[None]
@@ -61,8 +63,10 @@ def ramp(values: Array, at_zero: float, at_one: float) -> Array:
 
 def blend(first: Array, second: Array, share: Array) -> Array:
     """Square pixels, by a mask of any size."""
-    share = resized(share, len(first))
-    return cv2.blendLinear(first, second, 1 - share, share)
+    share, result = resized(share, len(first)), np.empty(first.shape, np.uint8)
+    for rows in (slice(top, top + BAND) for top in range(0, len(first), BAND)):
+        cv2.blendLinear(first[rows], second[rows], 1 - share[rows], share[rows], result[rows])
+    return result
 
 
 @lru_cache(4)

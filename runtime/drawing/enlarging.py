@@ -13,7 +13,7 @@ from ..request import SIZE
 from .arrays import blend, blur, each_plane, ramp, resized, scaled
 
 MIDDLE = 128  # fine detail is held as pixels around this grey
-KEPT_BYTES = 30_000_000
+KEPT_BYTES = 16_000_000
 
 
 def too_small(head: float, size: int) -> bool:
@@ -60,8 +60,10 @@ class FineStrokes:
             strokes = resized(
                 blend(turned(behind), turned(figure), painting.person[0, 0]), side, cv2.INTER_CUBIC
             )
-        detail = blend(strokes, features, painting.features[0, 0])
-        return cv2.addWeighted(resized(pixels, side, cv2.INTER_CUBIC), 1, detail, 1, -MIDDLE)
+        strokes = blend(strokes, features, painting.features[0, 0])
+        return cv2.addWeighted(
+            resized(pixels, side, cv2.INTER_CUBIC), 1, strokes, 1, -MIDDLE, strokes
+        )
 
     def _of(self, shares: Shares, side: int) -> _Fine | None:
         streams = [self.networks.reference(index) for index, _ in shares]

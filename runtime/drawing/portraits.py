@@ -86,6 +86,14 @@ class Portrait:
             return np.asarray(alignment.cut_plainly(self.picture, self.frame, self.side))
         return None
 
+    def drop_the_picture(self) -> None:
+        """Cuts out all that a drawing with no mask files will need of it."""
+        request, _ = self.request, self._cuts
+        shown = request.regions or request.keep_background or request.strength < 1
+        if shown or self.enlarged or not self.strokes:
+            _ = self.photo
+        del self.picture
+
     @cached_property
     def encoded(self) -> Encoded:
         return self.networks.encode(self._cuts[0], self.strokes, self._cuts[2])

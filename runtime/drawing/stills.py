@@ -77,6 +77,13 @@ class Still:
             shown = {*self.portraits, "around"}
             video.portraits = {name: one for name, one in video.portraits.items() if name in shown}
 
+    def drop_the_picture(self) -> None:
+        """Unless it is drawn into. A phone's photo takes as much memory as drawing it does."""
+        if not self.request.whole:
+            for portrait in filter(None, [*self.portraits.values(), self.around]):
+                portrait.drop_the_picture()
+            del self.picture
+
     def encoded(self, style: Style) -> bytes:
         return pictures.encoded(self.draw(style), self.request.suffix)
 

@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -187,5 +188,5 @@ def png_bytes(picture: Image.Image) -> bytes:
     stream, mark = BytesIO(), PngImagePlugin.PngInfo()
     mark.add_text("Software", SOFTWARE)
     # Strokes hardly compress: the usual level takes four times as long, for a tenth less.
-    picture.save(stream, "PNG", pnginfo=mark, compress_level=1)
+    picture.save(stream, "PNG", pnginfo=mark, compress_level=1, compress_type=zlib.Z_RLE)
     return stream.getvalue()

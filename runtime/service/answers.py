@@ -29,6 +29,8 @@ def answer(engine: Engine, upload: BytesIO, order: Order, most_pixels: int) -> A
         picture = pictures.as_seen(stored)
         del stored  # or a large picture might be held twice
     still = engine.still(picture, request)
+    del picture
+    still.drop_the_picture()
     if not order.many:
         return Answer(still.encoded(order.styles[0]), MEDIA_TYPES[request.suffix], still.faces)
     each = still.picture.width * still.picture.height if request.whole else still.size**2

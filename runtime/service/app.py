@@ -13,6 +13,7 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from .. import memory
 from ..engine import Engine
 from ..errors import UnknownStyle, UsageError
 from ..faces.framing import Framer
@@ -49,10 +50,10 @@ _PARAMETERS = [
 ]
 
 
-def build(served: Served, limits: ServiceOptions, token: str = "") -> FastAPI:
+def build(served: Served, queue: RequestQueue, token: str = "") -> FastAPI:
     # FastAPI's own pages would load scripts from other hosts.
     app = FastAPI(title="polystyle", version="1", docs_url=None, redoc_url=None)
-    queue = RequestQueue(limits)
+
     meters = ServiceMetrics(served, lambda: queue.held)
 
     async def check_token(
@@ -124,14 +125,18 @@ def serve(open_model: Callable[[], Served], options: ServiceOptions) -> None:
     if not token and host not in listening.LOOPBACK:
         raise UsageError(f"Other machines could reach {host}. Set POLYSTYLE_TOKEN first.")
     with listening.claim(host, options.port) as socket:
+        # The threads share what is freed, and what a large picture took is given back.
+        memory.tune(arenas=1, mmap_threshold=5 << 20, trim_threshold=24 << 20)
         cv2.setNumThreads(options.threads)
         for module in (Engine.__module__, Framer.__module__):  # nothing about an upload is logged
             getLogger(module).setLevel(ERROR)
         served, stopped = open_model(), threading.Event()
-        threading.Thread(target=served.follow, args=(options.poll, stopped), daemon=True).start()
+        (queue := RequestQueue(options)).threads.submit(served.current[0].warm_up).result()
+        following = (options.poll, stopped, queue.threads)
+        threading.Thread(target=served.follow, args=following, daemon=True).start()
         if token:
             log.info("A token is set, so every caller must send it.")
         try:
-            listening.run(build(served, options, token), socket, "The service")
+            listening.run(build(served, queue, token), socket, "The service")
         finally:
             stopped.set()

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor
 from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,10 +40,9 @@ class Served:
     """`current` is the engine and its version's name. A request keeps the one that it began with."""
 
     def __init__(self, engine: Engine, version: str) -> None:
-        engine.warm_up()
         self.current, self.registry_up = (engine, version), True
 
-    def follow(self, seconds: float, stopped: threading.Event) -> None:
+    def follow(self, seconds: float, stopped: threading.Event, workers: Executor) -> None:
         """A folder's never changes."""
 
 
@@ -53,9 +53,12 @@ def version_of(export: Path) -> str:
 class Followed(Served):
     def __init__(self, registry: Registry, open_export: Callable[[Path], Engine]) -> None:
         self.registry, self.open_export = registry, open_export
-        self._take(registry.look_up())
+        self.held = registry.look_up()
+        super().__init__(self._open(self.held), self.held.number)
+        self._announce()
 
-    def follow(self, seconds: float, stopped: threading.Event) -> None:
+    def follow(self, seconds: float, stopped: threading.Event, workers: Executor) -> None:
+        """A new version is tried by one of the `workers`, so that it takes no more memory than a request."""
         failed = dict[Version, float]()  # and when
         while not stopped.wait(seconds):
             try:
@@ -68,20 +71,21 @@ class Followed(Served):
             waited = time.monotonic() - failed.get(version, -math.inf)
             if version != self.held and waited > POLLS_TO_A_RETRY * seconds:
                 try:
-                    self._take(version)
+                    workers.submit((engine := self._open(version)).warm_up).result()
+                    self.current, self.held = (engine, version.number), version
+                    self._announce()
                 except Exception as error:
                     failed[version] = time.monotonic()
                     log.warning("Version %s will not load. %s", version.number, error)
 
-    def _take(self, version: Version) -> None:
+    def _open(self, version: Version) -> Engine:
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             if self._download(version, folder := Path(scratch)):
-                engine = self.open_export(folder)
-            else:
-                engine = self.registry.open_without_graphs(version)
-        super().__init__(engine, version.number)
-        self.held: Version = version
-        log.info("Serving version %s of %s.", version.number, version.name)
+                return self.open_export(folder)
+        return self.registry.open_without_graphs(version)
+
+    def _announce(self) -> None:
+        log.info("Serving version %s of %s.", self.held.number, self.held.name)
 
     def _download(self, version: Version, folder: Path) -> bool:
         self.registry.download(version, f"onnx/{MANIFEST}", folder / MANIFEST)

@@ -30,6 +30,9 @@ class MlflowServer:
             self.session.auth = (user, os.environ.get("MLFLOW_TRACKING_PASSWORD", ""))
         elif token := os.environ.get("MLFLOW_TRACKING_TOKEN"):
             self.session.headers["Authorization"] = f"Bearer {token.strip()}"
+        self.session.headers["Connection"] = (
+            "close"  # the server would drop it just as the next look comes
+        )
         self.session.verify = os.environ.get("MLFLOW_TRACKING_SERVER_CERT_PATH") or True
 
     def _get(self, route: str, **query: str) -> requests.Response | None:

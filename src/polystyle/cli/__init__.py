@@ -1,6 +1,7 @@
 """The command line. Commands import their work when called, so that help needs no torch."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from importlib import metadata
@@ -78,6 +79,9 @@ class _ConsoleHandler(logging.Handler):
 
 def run() -> None:
     """As a process of its own."""
+    os.environ.setdefault(
+        "PYDANTIC_DISABLE_PLUGINS", "1"
+    )  # looking for them reads every installed package
     try:
         main()
     except SystemExit as end:
