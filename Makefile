@@ -2,7 +2,7 @@ PYTHON ?= python3
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 BUILDAH ?= buildah
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 # One runs in an environment of its own, and two are all arithmetic that the stubs of OpenCV and Pillow refuse.
 UNTYPED_SCRIPTS := $(addprefix scripts/,label_faces.py draw_demo_pictures.py draw_landscapes.py)

@@ -1,7 +1,7 @@
 """Timing with a warm-up and a spread, and measuring memory in a process of its own."""
 
 import platform
-import resource
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -44,6 +44,12 @@ def peak_bytes() -> int:
         return torch.cuda.max_memory_allocated()
     if (status := Path("/proc/self/status")).exists():  # getrusage would count the parent's too
         return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
+
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 

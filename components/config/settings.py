@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from polystyle.components.config.names import MODEL_NAME
 from polystyle.model.fistnet.recipe import FUSIONS, Fusion
 from polystyle.model.multistyle.recipe import RECIPES, Recipe
+from polystyle.model.ops import hardware
 from polystyle.runtime.request import MIN_SIZE
 
 USUAL_MASK = "m1"
@@ -113,6 +114,8 @@ class Settings(Section):
     @field_validator("device")
     @classmethod
     def _present(cls, name: str) -> str:
+        if name.startswith("cuda") and (fault := hardware.gpu_fault()):
+            raise ValueError(fault.rstrip("."))
         present = ["auto", "cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
         if name not in present and f"{name}:0" not in present:
             raise ValueError(f"this machine has {', '.join(present)}")
@@ -120,8 +123,7 @@ class Settings(Section):
 
     @property
     def torch_device(self) -> torch.device:
-        best = "cuda" if torch.cuda.is_available() else "cpu"
-        return torch.device(best if self.device == "auto" else self.device)
+        return hardware.best_device() if self.device == "auto" else torch.device(self.device)
 
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)

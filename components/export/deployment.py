@@ -18,7 +18,9 @@ def write(folder: Path, size: int, drawn: int, suffix: str) -> None:
     profiles = {name: _profile(folder / f"{name}{suffix}", batches) for name in GRAPHS}
     write_json(profiles, folder / "shape_profiles.json")
     script = folder / "build_engines.sh"
-    script.write_text(render(__file__, "build_engines.sh", profiles=profiles, suffix=suffix))
+    script.write_text(
+        render(__file__, "build_engines.sh", profiles=profiles, suffix=suffix), newline="\n"
+    )
     script.chmod(0o755)
     for repository, platform in {
         "triton": "onnxruntime_onnx",

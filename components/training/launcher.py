@@ -13,8 +13,9 @@ import torch
 import torch.distributed as dist
 
 from polystyle.components.system.credentials import cause_of
-from polystyle.components.system.processes import Helper
+from polystyle.components.system.processes import Helper, tell
 from polystyle.components.training.job import TrainingJob
+from polystyle.model.ops import hardware
 from polystyle.model.training.process_group import ALONE, ProcessGroup
 from polystyle.runtime.errors import PolystyleError, UsageError
 
@@ -58,11 +59,14 @@ def sharing(job: TrainingJob, processes: int) -> Iterator[ProcessGroup]:
             # Gloo would otherwise listen on the network. The first interface is the loopback.
             os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_nameindex()[0][1])
             threads = torch.get_num_threads()  # the same number gives the same last bits
-            for rank in range(1, processes):
-                helper = Helper(
-                    _meet_and_help, meeting, rank, processes, threads=threads, spin=False
+            helpers = [
+                stack.enter_context(
+                    Helper(_meet_and_help, meeting, rank, processes, threads=threads, spin=False)
                 )
-                stack.enter_context(helper)
+                for rank in range(1, processes)
+            ]
+            for helper in helpers:  # the meeting would wait for one that has died
+                next(helper.messages())
             _meet(meeting, 0, processes)
         stack.callback(dist.destroy_process_group)
         process_group = ProcessGroup(0, dist.get_world_size())
@@ -72,6 +76,8 @@ def sharing(job: TrainingJob, processes: int) -> Iterator[ProcessGroup]:
 
 def _meet_and_help(meeting: Path, rank: int, size: int) -> None:
     """The leader meets any fault too, and reports it."""
+    _take_gpu(rank)
+    tell("ready")
     _help(_meet(meeting, rank, size), rank)
 
 
@@ -80,11 +86,15 @@ def _meet(meeting: Path, rank: int, size: int) -> ProcessGroup:
     return _join(rank, store=store, rank=rank, world_size=size, timeout=OWN_PATIENCE)
 
 
+def _take_gpu(gpu: int) -> bool:
+    if not (gpu < torch.cuda.device_count() and torch.cuda.is_available()):
+        return False
+    torch.cuda.set_device(gpu)
+    return not hardware.gpu_fault()
+
+
 def _join(gpu: int, **how: Any) -> ProcessGroup:
-    with_gpus = gpu < torch.cuda.device_count()
-    if with_gpus and gpu:
-        torch.cuda.set_device(gpu)
-    dist.init_process_group("cpu:gloo,cuda:nccl" if with_gpus else "gloo", **how)
+    dist.init_process_group("cpu:gloo,cuda:nccl" if _take_gpu(gpu) else "gloo", **how)
     return ProcessGroup(dist.get_rank(), dist.get_world_size())
 
 

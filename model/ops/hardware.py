@@ -1,10 +1,38 @@
 """Choosing a device and a precision from what the machine can really do."""
 
+import warnings
+from functools import cache
+from logging import getLogger
+
 import torch
 
 from polystyle.runtime import memory
 
+log = getLogger(__name__)
 WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+@cache
+def gpu_fault() -> str | None:
+    """Why PyTorch cannot compute on a GPU here. It may count one that is too old for it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device="cuda").add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return (
+            f"PyTorch {torch.__version__} cannot use a GPU here ({str(error).strip().splitlines()[0]}). "
+            "docs/systems.md says which drivers and GPUs it needs."
+        )
+    return None
+
+
+@cache
+def best_device() -> torch.device:
+    if torch.cuda.device_count():
+        if not gpu_fault():
+            return torch.device("cuda")
+        log.warning("%s The processor is used.", gpu_fault())
+    return torch.device("cpu")
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -38,5 +66,5 @@ def keep_freed_memory() -> None:
 
 
 def make_repeatable() -> None:
-    """The processor's kernels already are; cuDNN's must be asked."""
+    """The processor's kernels already are. cuDNN's can be asked, but some of CUDA's others never are."""
     torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = True, False

@@ -63,6 +63,11 @@ def read_encoder(path: Path) -> tuple[E4E | ReStyle, str]:
     )
     encoder: E4E | ReStyle
     if kind == "e4e":
+        if letterbox and rows == 18:  # as its authors' inference does, for the 512 px generator
+            rows, average = 16, average[:16] if average.ndim == 2 else average
+            weights = {
+                k: v for k, v in weights.items() if not k.startswith(("styles.16.", "styles.17."))
+            }
         encoder, average = (
             E4E(rows, letterbox),
             average * bool(options.get("start_from_latent_avg")),

@@ -182,7 +182,9 @@ def _connect(server: Server) -> Iterator[tuple[Any, str]]:
             )
     except (ApiException, HTTPError, TimeoutError) as error:
         cause = f"{error.status} {error.body}" if isinstance(error, ApiException) else error
+        remedy = "Check --host, --namespace and KF_PIPELINES_TOKEN."
+        if "unknown template format" in str(cause).lower():
+            remedy = "Before 2.18, Kubeflow Pipelines cannot read a retry policy. Give --retry-policy ''."
         raise PolystyleError(
-            f"Kubeflow at {without_credentials(server.host)} failed: {cause_of(cause)}\n"
-            "Check --host, --namespace and KF_PIPELINES_TOKEN."
+            f"Kubeflow at {without_credentials(server.host)} failed: {cause_of(cause)}\n{remedy}"
         ) from error

@@ -58,7 +58,13 @@ def run_graph(request: Request, work: Workspace, shards: int = 1) -> bool:
         shutil.rmtree(work.results, ignore_errors=True)
         for name, folder in links.items():
             folder.mkdir(exist_ok=True)
-            (Path(scratch) / name).symlink_to(folder.resolve())
+            try:
+                (Path(scratch) / name).symlink_to(folder.resolve(), target_is_directory=True)
+            except OSError as error:
+                raise UsageError(
+                    f"--runner kfp needs symbolic links ({error.strerror}). "
+                    "On Windows, turn Developer Mode on."
+                ) from error
         local.init(local.SubprocessRunner(use_venv=False), pipeline_root=f"{scratch}/artifacts")
         try:
             with redirect_stdout(relay):

@@ -66,6 +66,7 @@ def _prepare(values: Values, pipeline: str) -> bool:
 def _step(values: Values, pipeline: str, name: str) -> None:
     from polystyle.components.config.plans import Plan
     from polystyle.components.system.shards import Shard
+    from polystyle.model.ops import hardware
     from polystyle.pipelines.execution import execute
 
     step, steps, started = by_name(pipeline)[name], PIPELINES[pipeline], time.monotonic()
@@ -86,6 +87,8 @@ def _step(values: Values, pipeline: str, name: str) -> None:
         checkpoints, shard = Path(values.get("checkpoints") or scratch), Shard(number - 1, total)
         plan = Plan.load(paths["plan"])
         if values.get("gpus"):
+            if fault := hardware.gpu_fault():
+                raise PolystyleError(f"This task was given a GPU, but {fault}")
             plan = replace(
                 plan, settings=plan.settings.model_copy(update={"processes": values["gpus"]})
             )

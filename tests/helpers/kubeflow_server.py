@@ -77,6 +77,9 @@ class Handler(BaseHTTPRequestHandler):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             check_fits(body, model)
             if name != "experiments":
+                assert "policy" not in self.server.refusing or '"policy"' not in json.dumps(body), (
+                    "unknown template format"
+                )
                 check_pipeline(body)
                 assert body["experiment_id"] in self.server.stored["experiments"]
                 body |= (

@@ -8,6 +8,9 @@ patches:
       - op: add
         path: /spec/jobTemplate/spec/template/spec/containers/0/resources/limits/nvidia.com~1gpu
         value: 1
+      - op: add  # so that a driver that is too old fails the run
+        path: /spec/jobTemplate/spec/template/spec/containers/0/command/-
+        value: --set=device=cuda
       - op: add
         path: /spec/jobTemplate/spec/template/spec/tolerations
         value: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]

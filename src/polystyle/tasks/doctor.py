@@ -36,8 +36,7 @@ def device(settings: Settings) -> Iterator[Diagnosis]:
     chosen = settings.torch_device
     text = f"{hardware.describe(chosen)}, training in {hardware.choose_precision(chosen, 'auto')}."
     if chosen.type == "cpu" and settings.device == "auto" and shutil.which("nvidia-smi"):
-        advice = "PyTorch sees no GPU, though NVIDIA's driver is here. Install a CUDA build that fits it."
-        yield Diagnosis("note", "device", f"{text} {advice}")
+        yield Diagnosis("note", "device", f"{text} {hardware.gpu_fault()}")
     elif chosen.type == "cpu" and priors.describe(settings.prior).size > 256:
         yield Diagnosis(
             "note", "device", f"{text} That is slow for this prior: use a GPU, or mini."

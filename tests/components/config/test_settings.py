@@ -2,12 +2,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 
 from polystyle.components.config.methods import in_effect
 from polystyle.components.config.resolving import parse_assignments, read_file, resolve, to_yaml
 from polystyle.components.config.settings import Settings
 from polystyle.model.multistyle.recipe import RECIPES
+from polystyle.model.ops import hardware
 from polystyle.runtime.errors import UsageError
 
 from commands import FACES, ROOT
@@ -140,3 +142,11 @@ def test_a_slip_in_the_folders_file_stops_a_run(cli, demo, tmp_path, monkeypatch
     (tmp_path / "params.yaml").write_text("finetune:\n  step: 4")
     status, said = cli("run", demo / "styles", "--out", "out")
     assert (status, "Did you mean finetune.steps" in said, Path("out").exists()) == (2, True, False)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no usable GPU")
+def test_a_gpu_that_is_counted_but_cannot_be_used_is_named(cli, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    status, said = cli("settings", "--set", "device=cuda")
+    assert (status, "cannot use a GPU here" in said) == (2, True)
+    assert hardware.best_device.__wrapped__().type == "cpu"

@@ -73,6 +73,13 @@ def test_e4e(shared, fill, stand_in):
     )
 
 
+def test_an_e4e_for_cars_keeps_sixteen_of_its_eighteen_rows(stand_in, monkeypatch):
+    checkpoint = torch.load(path := stand_in("e4e-ffhq"), mmap=True)
+    checkpoint["opts"]["dataset_type"] = "cars_encode"
+    monkeypatch.setattr(published, "_read", lambda *_: checkpoint)
+    assert published.read_encoder(path)[0].latent_avg.equal(checkpoint["latent_avg"][:16])
+
+
 @pytest.mark.parametrize(
     "kind", ["restyle-psp", pytest.param("restyle-e4e", marks=pytest.mark.long)]
 )
