@@ -15,6 +15,7 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 
 from polystyle.components.registry import gates, locks, lookup, reviews
+from polystyle.components.registry.comparison import Comparison
 from polystyle.components.registry.lookup import CHAMPION
 from polystyle.model.io import manifests
 from polystyle.runtime.errors import PolystyleError, UsageError
@@ -92,6 +93,23 @@ def if_all_pass(client: MlflowClient, version: ModelVersion) -> bool:
         except Refused as refusal:
             log.warning("%s", refusal)
     return _number(lookup.named(client, version.name, CHAMPION)) == _number(version)
+
+
+def review_of(client: MlflowClient, version: ModelVersion) -> Comparison | None:
+    """Against the champion. The champion's own is the one that it was promoted on."""
+    champion = lookup.named(client, version.name, CHAMPION)
+    if _number(champion) != _number(version):
+        return reviews.against(client, version, champion)
+    promotions = [one for one in history(client, version.name) if one.action == "promote"]
+    displaced = [one.previous for one in promotions if one.version == _number(version)]
+    return reviews.recorded(client, version, *displaced[-1:])
+
+
+def restorable(client: MlflowClient, name: str) -> int | None:
+    """The version that a rollback would restore."""
+    champion = _number(lookup.named(client, name, CHAMPION))
+    line = _line_before(history(client, name), champion) if champion else []
+    return _number(lookup.named(client, name, str(line[-1]))) if line else None
 
 
 def rollback(client: MlflowClient, name: str, reason: str, by: str | None) -> Move:

@@ -39,6 +39,17 @@ def against(
     return found
 
 
+def recorded(
+    client: MlflowClient, version: ModelVersion, *champion: int | None
+) -> Comparison | None:
+    """As it was stored: against this champion, which may be gone by now, or else the last one."""
+    if "review.against" not in version.tags:
+        return None
+    place = place_for(*champion) if champion else f"against-{version.tags['review.against']}"
+    with TemporaryDirectory() as scratch:
+        return Comparison.load(lookup.download(client, version, f"review/{place}", Path(scratch)))
+
+
 def show_on(client: MlflowClient, version: ModelVersion, found: Comparison) -> None:
     """Puts these verdicts on the version's page, unless they are there already."""
     tags = card.tags(found)

@@ -119,6 +119,7 @@ def _serve(pipe: Connection, environment: Mapping[str, str]) -> None:
     threading.Thread(target=end_with_the_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     os.environ.update(environment)  # before the function's module loads torch
+    multiprocessing.set_start_method(None, force=True)  # or a library's lock would outlast a kill
     collect_less()
     _to_parent.append(pipe)
     function, arguments = pickle.loads(pipe.recv_bytes())

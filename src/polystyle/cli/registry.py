@@ -86,7 +86,7 @@ def compare(
 
     Example: polystyle registry compare 7
     """
-    from polystyle.components.registry import lookup, reviews
+    from polystyle.components.registry import lookup, promotion, reviews
 
     changes = _review_changes(config, assignments)
     with lookup.existing_store() as client:
@@ -98,14 +98,19 @@ def compare(
         )
         if other and other.name != own.name:
             raise UsageError(f"--against takes another version of {own.name}.")
-        if not (found := reviews.against(client, own, other)):
+        itself = other is not None and other.version == own.version
+        if not (
+            found := promotion.review_of(client, own)
+            if itself and not against
+            else reviews.against(client, own, other)
+        ):
             raise PolystyleError(
                 f"Version {own.version} has no faces stored to be scored on. Give a newer version, "
                 f"with --against {own.version}."
             )
-        if not against and (other is None or other.version != own.version):
+        if not against and not itself:
             reviews.show_on(client, own, found)
-    held = f"version {other.version}" if other else "no champion"
+    held = f"version {found.champion.version}" if found.champion else "no champion"
     typer.echo(f"Version {own.version} of {own.name} against {held}, on {len(found.faces)} faces\n")
     _show(found.under(changes))
 

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from polystyle.cli import options
-from polystyle.components.system import extras
 from polystyle.runtime.flags import Port, ServiceOptions, grouped
 
 
@@ -30,7 +29,6 @@ def studio(
 
     Example: polystyle studio --model result/model
     """
-    extras.require("studio")
     from polystyle.tasks.library import SETTINGS
 
     settings = options.settings_for(SETTINGS, config, assignments, finder=finder, device=device)

@@ -1,187 +1,131 @@
-"""The tab that learns a style from a painting."""
+"""The calls that add a style from a painting, and remove one."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import cache
 from threading import Lock
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-import gradio as gr
-from PIL import Image, ImageDraw
+import numpy as np
+from fastapi import APIRouter, Body, Query, Response
+from PIL import Image
 
 from polystyle.components.training import strokes
+from polystyle.runtime import memory
 from polystyle.runtime.errors import UsageError
 from polystyle.runtime.faces import framing, landmarks
 from polystyle.runtime.faces.frame import Frame
 from polystyle.runtime.media import pictures
-from polystyle.studio.session import StudioSession, note, note_of, told
-from polystyle.studio.training_process import TrainingProcess
+from polystyle.studio.learning import Learning
+from polystyle.studio.session import StudioSession
+from polystyle.studio.uploads import Upload, Uploads, shown
 from polystyle.tasks import library
 
-LONGEST_SIDE, SHOWN_SIDE, LARGEST_CROP = 3072, 768, 1280
-CLICKS = (
-    "Click the middle of one eye.",
-    "Click the other eye, or where it is hidden. A side view makes a poor style.",
-    "Click the middle of the mouth.",
-)
-READY = (
-    "This is the crop that it will learn from. If it is wrong, click the eyes and then the mouth."
-)
+LARGEST_CROP = 1280
+# The x and y of each eye and of the mouth, as shares of the painting's sides, if they were clicked.
+Marks = Annotated[list[float] | None, Query(min_length=6, max_length=6)]
+Name = Annotated[str, Body(embed=True)]
 
 
-@dataclass
-class Upload:
+class Painting(NamedTuple):
     picture: Image.Image
-    frame: Frame | None
-    clicks: list[complex] = field(default_factory=list)
+    found: Frame | None
 
-    @property
-    def scale(self) -> float:
-        return SHOWN_SIDE / max(self.picture.size)
-
-    def marked(self) -> Image.Image:
-        shown = self.picture.resize(
-            [max(1, round(side * self.scale)) for side in self.picture.size]
-        )
-        pen = ImageDraw.Draw(shown)
-        if self.frame:
-            pen.polygon((self.frame.quad * self.scale).flatten().tolist(), outline="lime", width=3)
-        for click in self.clicks:
-            pen.circle((click.real * self.scale, click.imag * self.scale), 7, "lime", "black")
-        return shown
+    def frame(self, marks: list[float] | None) -> Frame:
+        frame = self.found
+        if marks:
+            points = np.nan_to_num(np.reshape(marks, (3, 2))).clip(0, 1) * self.picture.size
+            frame = landmarks.frame_of(*(complex(x, y) for x, y in points))
+        if not frame or frame.side < 8:
+            raise UsageError("Those mark no face." if marks else "No face was found.")
+        return frame
 
 
-class AddingTab:
+class Changes:
+    """One at a time, as each makes the next model from the last."""
+
     def __init__(self, session: StudioSession) -> None:
-        self.session, self.busy, painting = session, Lock(), gr.State()
-        self.training: TrainingProcess | None = None
-        upload = gr.File(
-            label="A painting, drawing or print of a face", height=130, elem_id="painting"
+        self.session, self.lock = session, Lock()
+        self.latest: Learning | None = None
+
+    def status(self) -> dict[str, Any]:
+        fields = ("state", "name", "share", "message")
+        return {name: getattr(self.latest, name) for name in fields} if self.latest else {}
+
+    def _require_idle(self) -> None:
+        if self.latest and self.latest.state == "learning":
+            raise UsageError(f"{self.latest.name} is being learned. Wait for it, or cancel it.")
+
+    def add(self, picture: Image.Image, frame: Frame, name: str) -> None:
+        with self.lock:
+            self._require_idle()
+            name = library.checked_name(name, model := self.session.current.stylizer)
+            model.require_unfused("learn further styles")
+            if frame.side < self.session.settings.validation.min_size:
+                raise UsageError("The face is too small to learn from. Use a larger copy.")
+            if model.references:  # its strokes need all the detail that it has
+                face = framing.cut(picture, frame, min(round(frame.side), LARGEST_CROP))
+            else:
+                face = framing.cut_for(model.prior, picture, frame)
+            self.latest = Learning(self.session, face, name)
+
+    def remove(self, name: str) -> str:
+        with self.lock:
+            self._require_idle()
+            library.remove_styles(
+                [name], (model := self.session.current).address, model.next_folder
+            )
+            self.session.open(model.base)
+            self.latest = None
+        return f"Removed {name}. The model is saved as {model.next_folder}, and {model.address} still has it."
+
+
+def routes(session: StudioSession) -> APIRouter:
+    router, paintings, changes = APIRouter(), Uploads[Painting](), Changes(session)
+    previewer = cache(lambda: strokes.Previewer(session.settings.torch_device))
+
+    @router.post("/paintings")
+    def take(upload: Upload) -> dict[str, str]:
+        with memory.running_out_named():
+            picture = pictures.read_picture(upload)
+            return {
+                "key": paintings.add(Painting(picture, next(iter(session.frames(picture)), None)))
+            }
+
+    @router.get("/paintings/{key}/preview")
+    def preview(key: str) -> Response:
+        return shown(paintings[key].picture)
+
+    @router.get("/paintings/{key}/crop")
+    def crop(key: str, marks: Marks = None) -> Response:
+        painting = paintings[key]
+        return shown(
+            framing.cut_for(session.current.stylizer.prior, painting.picture, painting.frame(marks))
         )
-        self.said = gr.HTML(elem_id="adding")
-        with gr.Row(visible=False) as found:
-            whole = gr.Image(
-                label="The painting", interactive=False, buttons=[], height=420, elem_id="whole"
-            )
-            with gr.Column(min_width=300):
-                crop = gr.Image(
-                    label="Its crop", interactive=False, buttons=[], height=256, elem_id="crop"
-                )
-                name = gr.Textbox(label="The style's name", max_lines=1)
-                self.add = gr.Button("Add this style", variant="primary")
-                self.cancel = gr.Button("Cancel", variant="stop", visible=False)
-                self.bar = gr.HTML(elem_id="progress")
-        previews = gr.Gallery(
-            label="A preview, before any training", columns=3, interactive=False, buttons=[], height="auto",
-            visible=False, elem_id="previews",
-        )  # fmt: skip
-        view = [painting, whole, crop, self.said, self.add]
-        for framed in (
-            upload.change(self._take, upload, [*view, name, found]),
-            whole.select(
-                self._click, painting, view, show_progress="hidden", trigger_mode="multiple"
-            ),
-        ):
-            framed.then(
-                self._preview,
-                painting,
-                previews,
-                show_progress="hidden",
-                trigger_mode="always_last",
-            )
-        self.add.click(
-            self._learn, [painting, name], [self.bar, self.add, self.cancel], show_progress="hidden",
-            concurrency_limit=None,
-        )  # fmt: skip
-        self.cancel.click(lambda: self.training and self.training.cancel())
 
-    def _take(self, file: str | None) -> tuple[Any, ...]:
-        nothing = (None, None, None, "", gr.skip(), "", gr.update(visible=False))
-        if not file:
-            return nothing
-        try:
-            with told():
-                picture = pictures.read_picture(Path(file))
-        except gr.Error as error:
-            return *nothing[:3], note_of(error), *nothing[4:]
-        picture.thumbnail((LONGEST_SIDE,) * 2, Image.Resampling.LANCZOS)
-        painting = Upload(picture, next(iter(self.session.frames(picture)), None))
-        said = READY if painting.frame else f"No face was found. {CLICKS[0]}"
-        return *self._view(painting, said), Path(file).stem, gr.update(visible=True)
+    @router.get("/paintings/{key}/strokes")
+    def in_its_strokes(key: str, marks: Marks = None) -> Response:
+        painting = paintings[key]
+        with session.drawing:
+            reference = previewer().analyse(painting.picture, painting.frame(marks))
+            strip = np.hstack([np.asarray(one) for one in previewer().pictures(reference)])
+        return shown(Image.fromarray(strip), strip.shape[1])
 
-    def _click(self, painting: Upload, where: gr.SelectData) -> tuple[Any, ...]:
-        painting.clicks = [
-            *painting.clicks[: len(painting.clicks) % 3],
-            complex(*where.index) / painting.scale,
-        ]
-        painting.frame = None
-        if len(painting.clicks) < len(CLICKS):
-            return self._view(painting, CLICKS[len(painting.clicks)])
-        painting.frame = landmarks.frame_of(*painting.clicks)
-        return self._view(painting, READY if painting.frame else f"Those mark no face. {CLICKS[0]}")
+    @router.post("/paintings/{key}/learning")
+    def learn(key: str, name: Name, marks: Marks = None) -> dict[str, Any]:
+        changes.add(paintings[key].picture, paintings[key].frame(marks), name)
+        return changes.status()
 
-    def _view(self, painting: Upload, said: str) -> tuple[Any, ...]:
-        crop = self._crop(painting) if painting.frame else None
-        return painting, painting.marked(), crop, note(said), gr.update(interactive=bool(crop))
+    @router.get("/learning")
+    def learning() -> dict[str, Any]:
+        return changes.status()
 
-    @cached_property
-    def previewer(self) -> strokes.Previewer:
-        return strokes.Previewer(self.session.settings.torch_device)
+    @router.delete("/learning")
+    def cancel() -> dict[str, Any]:
+        if changes.latest:
+            changes.latest.cancel()
+        return changes.status()
 
-    def _preview(self, painting: Upload | None) -> Iterator[Any]:
-        yield gr.update(value=None, visible=False)
-        if painting and painting.frame and self.session.stylizer.references:
-            with told():
-                reference, shown = self.previewer.analyse(painting.picture, painting.frame), []
-                for picture in self.previewer.pictures(reference):
-                    shown.append(picture)
-                    yield gr.update(value=shown, visible=True)
+    @router.delete("/styles")
+    def remove(name: Name) -> dict[str, str]:
+        return {"message": changes.remove(name)}
 
-    def _crop(self, painting: Upload) -> Image.Image:
-        assert painting.frame is not None
-        return framing.cut_for(self.session.stylizer.prior, painting.picture, painting.frame)
-
-    def _learn(self, painting: Upload, name: str) -> Iterator[tuple[Any, ...]]:
-        def shown(text: str, working: bool) -> tuple[Any, ...]:
-            return text, gr.update(visible=not working), gr.update(visible=working)
-
-        if not self.busy.acquire(blocking=False):
-            yield shown(note("Another style is being learned. Wait for it."), False)
-            return
-        try:
-            with told(), TemporaryDirectory() as scratch:
-                session, name = self.session, library.checked_name(name, self.session.stylizer)
-                session.stylizer.require_unfused("learn further styles")
-                if not painting.frame or painting.frame.side < session.settings.validation.min_size:
-                    raise UsageError("The face is too small to learn from. Use a larger copy.")
-                face, crop = Path(scratch) / f"{name}.png", self._crop(painting)
-                if session.stylizer.references:  # its strokes need all the detail that it has
-                    crop = framing.cut(
-                        painting.picture,
-                        painting.frame,
-                        min(round(painting.frame.side), LARGEST_CROP),
-                    )
-                crop.save(face, compress_level=1)
-                self.training = TrainingProcess(
-                    face, session.address, session.next_folder, session.settings
-                )
-                yield shown(_bar(None), True)
-                yield from (shown(_bar(share), True) for share in self.training.progress())
-                session.open()
-            done = (
-                f"Added {name}. It is on the Draw tab, and the model is saved as {session.address}."
-            )
-            said = note(done if name in session.stylizer.names else "Cancelled. Nothing was added.")
-        except gr.Error as error:
-            said = note_of(error)
-        finally:
-            self.busy.release()
-        yield shown(said, False)
-
-
-def _bar(share: float | None) -> str:
-    if share is None:
-        return '<progress value="0"></progress><p class="note">Getting ready…</p>'
-    return f'<progress value="{share:.3f}"></progress><p class="note">Learning: {share:.0%}</p>'
+    return router

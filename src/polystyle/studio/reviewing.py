@@ -1,133 +1,136 @@
-"""The tab that compares a version with the champion, and moves the champion."""
+"""The Review tab's calls. A move is refused unless the versions are as the page showed them."""
 
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
-import gradio as gr
+from fastapi import APIRouter
+from mlflow import MlflowClient
+from pydantic import BaseModel
 
 from polystyle.components.evaluation.page import embedded
-from polystyle.components.registry import gates, lookup, promotion, reviews
+from polystyle.components.registry import gates, lookup, promotion
 from polystyle.components.system.templating import render
 from polystyle.runtime.errors import PolystyleError
 from polystyle.studio.preview import VersionPreview
-from polystyle.studio.session import StudioSession, note, told
+from polystyle.studio.session import StudioSession
 
 LISTED = 50
 
 
-class Shown(NamedTuple):
-    version: str
-    champion: str | None
-    preview: VersionPreview
+class Decision(BaseModel):
+    version: int  # that is to be the champion
+    champion: int | None
+    reason: str
 
 
-class ReviewingTab:
-    def __init__(self, session: StudioSession, name: str, tab: Any) -> None:
-        self.session, self.name, shown = session, name, gr.State()
-        said = gr.HTML(elem_id="reviewing")
-        with gr.Row(visible=False) as found:
-            with gr.Column(min_width=300):
-                version = gr.Dropdown(label="Version", filterable=False)
-                verdicts = gr.HTML(elem_id="verdicts")
-            with gr.Column(min_width=300):
-                style = gr.Dropdown(label="Style to compare", filterable=False)
-                drawings = gr.HTML(elem_id="compared")
-                reason = gr.Textbox(label="Your reason", info="Needed to promote past a gate.")
-                with gr.Row():
-                    promote = gr.Button("Promote this version", variant="primary")
-                    rollback = gr.Button("Roll the champion back")
-                moved = gr.HTML(elem_id="moved")
+def routes(session: StudioSession, name: str) -> APIRouter:
+    router = APIRouter()
 
-        def compare(when: Any) -> Any:
-            judged = when(self._compare, version, [shown, verdicts, style, promote, rollback])
-            return judged.success(self._draw, [shown, style], drawings)
+    def champion_in(client: MlflowClient) -> int | None:
+        return int(held.version) if (held := lookup.named(client, name, lookup.CHAMPION)) else None
 
-        def refresh(when: Any) -> Any:
-            return compare(when(self._list, version, [version, said, found]).success)
-
-        refresh(tab.select)
-        compare(version.input)
-        style.input(self._draw, [shown, style], drawings)
-        for button, action in ((promote, self._promote), (rollback, self._roll_back)):
-            refresh(button.click(action, [shown, reason], [moved, reason]).success)
-
-    def _list(self, chosen: str | None) -> tuple[Any, ...]:
-        try:
-            with lookup.existing_store() as client:
-                listed = zip(range(LISTED), lookup.versions(client, self.name), strict=False)
-                if not (numbers := [str(one.version) for _, one in listed]):
-                    raise PolystyleError(f"No version of {self.name} is registered.")
-                aliases = client.get_registered_model(self.name).aliases
-        except PolystyleError as error:
-            return gr.update(choices=[], value=None), note(str(error)), gr.update(visible=False)
-        choices = [
-            (
-                ", ".join(
-                    [number, *sorted(a for a, held in aliases.items() if str(held) == number)]
-                ),
-                number,
-            )
-            for number in numbers
+    @router.get("/versions")
+    def versions() -> list[dict[str, Any]]:
+        with lookup.existing_store() as client:
+            listed = zip(range(LISTED), lookup.versions(client, name), strict=False)
+            if not (numbers := {int(one.version) for _, one in listed}):
+                raise PolystyleError(f"No version of {name} is registered.")
+            aliases = client.get_registered_model(name).aliases
+        return [
+            {
+                "number": n,
+                "aliases": sorted(alias for alias, held in aliases.items() if int(held) == n),
+            }
+            for n in sorted(numbers | set(map(int, aliases.values())), reverse=True)
         ]
-        value = chosen if chosen in numbers else numbers[0]
-        return gr.update(choices=choices, value=value), "", gr.update(visible=True)
 
-    def _compare(self, number: str | None) -> tuple[Any, ...]:
-        if not number:
-            return None, "", gr.skip(), gr.skip(), gr.skip()
-        with told(), lookup.existing_store() as client:
-            own = lookup.find(client, number, self.name)
-            champion = lookup.named(client, self.name, lookup.CHAMPION)
-            if not (found := reviews.against(client, own, champion)):
-                raise PolystyleError(f"Version {number} has no faces stored to be compared on.")
-            shown = Shown(
-                number, champion and str(champion.version), VersionPreview(client, own, champion)
-            )
-        judged, names = gates.judge(found), [one.name for one in found.candidate]
+    @router.get("/versions/{number}")
+    def review(number: int) -> dict[str, Any]:
+        with lookup.existing_store() as client:
+            own, champion = lookup.find(client, str(number), name), champion_in(client)
+            moves = [one for one in promotion.history(client, name) if one.version == number]
+            restored = promotion.restorable(client, name)
+            found = promotion.review_of(client, own)
+        verdicts = gates.judge(found) if found else promotion.UNREVIEWED
+        against = found.champion.version if found and found.champion else None
         page = render(
-            __file__, "studio_review.html", version=number, champion=shown.champion, verdicts=judged,
-            overall=gates.overall(judged), rows=gates.table(found),
+            __file__, "review.html", version=number, champion=champion, against=against, moves=moves,
+            verdicts=verdicts, overall=gates.overall(verdicts), rows=gates.table(found) if found else [],
         )  # fmt: skip
-        able = (gr.update(interactive=one) for one in (number != shown.champion, bool(champion)))
-        return shown, page, gr.update(choices=names, value=names[0]), *able
+        return {
+            "version": number, "champion": champion, "against": against, "restored": restored, "html": page,
+            "styles": [one.name for one in found.candidate] if found else [],
+            "gated": gates.not_passed(verdicts), "caution": _left_behind(session, moved=False),
+        }  # fmt: skip
 
-    def _draw(self, shown: Shown | None, style: str) -> str:
-        if shown is None:
-            return ""
-        titles = (
-            "The faces",
-            f"Version {shown.version}",
-            f"The champion, version {shown.champion}",
-        )
-        rows = shown.preview.rows(style)[: 2 + (shown.version != shown.champion)]
-        return render(__file__, "studio_style.html", titles=titles, rows=rows, embedded=embedded)
+    @lru_cache(2)
+    def preview(number: int, against: int | None) -> VersionPreview:
+        with lookup.existing_store() as client:
+            other = lookup.named(client, name, str(against)) if against else None
+            return VersionPreview(client, lookup.find(client, str(number), name), other)
 
-    def _promote(self, shown: Shown, reason: str) -> tuple[str, str]:
-        with told(), lookup.existing_store() as client:
-            self._check_unmoved(client, shown)
+    @router.get("/versions/{number}/drawings")
+    def drawings(number: int, style: str, against: int | None = None) -> dict[str, str]:
+        with session.drawing:
+            rows = preview(number, against).rows(style)
+        titles = ("The faces", f"Version {number}", f"Version {against}")
+        return {
+            "html": render(__file__, "compared.html", titles=titles, rows=rows, embedded=embedded)
+        }
+
+    def require_as_shown(same: bool) -> None:
+        if not same:
+            raise PolystyleError(
+                "The champion has changed since this was shown, so nothing was done."
+            )
+
+    def moved(said: str) -> dict[str, str]:
+        if (base := session.resolved()) != session.current.base:
+            said += _left_behind(session, moved=True)
+            session.open(base)
+        return {"message": said}
+
+    @router.post("/promotion")
+    def promote(decision: Decision) -> dict[str, str]:
+        with lookup.existing_store() as client:
+            require_as_shown(champion_in(client) == decision.champion)
             try:
                 promotion.promote(
-                    client, lookup.find(client, shown.version, self.name), reason, None, {}
+                    client,
+                    lookup.find(client, str(decision.version), name),
+                    decision.reason,
+                    None,
+                    {},
                 )
             except promotion.Gated:
-                return note(
+                raise PolystyleError(
                     "It has not passed every gate. To promote it, give your reason."
-                ), reason
-        return self._moved(f"Version {shown.version} is now the champion.")
+                ) from None
+        return moved(f"Version {decision.version} is now the champion.")
 
-    def _roll_back(self, shown: Shown, reason: str) -> tuple[str, str]:
-        with told(), lookup.existing_store() as client:
-            self._check_unmoved(client, shown)
-            move = promotion.rollback(client, self.name, reason, None)
-        return self._moved(f"Version {move.version} is the champion again.")
+    @router.post("/rollback")
+    def roll_back(decision: Decision) -> dict[str, str]:
+        with lookup.existing_store() as client:
+            now = champion_in(client), promotion.restorable(client, name)
+            require_as_shown(now == (decision.champion, decision.version))
+            promotion.rollback(client, name, decision.reason, None)
+        return moved(f"Version {decision.version} is the champion again.")
 
-    def _check_unmoved(self, client: Any, shown: Shown) -> None:
-        champion = lookup.named(client, self.name, lookup.CHAMPION)
-        if (champion and str(champion.version)) != shown.champion:
-            raise PolystyleError(
-                "The champion has changed since this was shown. Open the tab again."
-            )
+    return router
 
-    def _moved(self, said: str) -> tuple[str, str]:
-        with told():
-            self.session.follow_the_alias()
-        return note(said), ""
+
+def _left_behind(session: StudioSession, moved: bool) -> str:
+    current = session.current
+    if current.address == current.base or not (
+        moved or session.given.endswith(f"@{lookup.CHAMPION}")
+    ):
+        return ""
+    changes = (
+        f"the styles that you added ({', '.join(current.added)})"
+        if current.added
+        else "your changes"
+    )
+    return (
+        f" The Draw tab {'has gone' if moved else 'will go'} on to the new champion, without {changes}. "
+        f"They are kept in {current.address}."
+    )
