@@ -1,11 +1,12 @@
-"""How many faces each finder finds in art, and how closely it frames a photograph.
+"""How many faces each finder finds in art and in groups, and how closely it frames a photograph.
 
-python benchmarks/finder_accuracy.py ALIGNED_FACES PORTRAITS
+python benchmarks/finder_accuracy.py ALIGNED_FACES PORTRAITS GROUPS
 """
 
 import cmath
 import math
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,8 +14,11 @@ import numpy as np
 from PIL import Image
 
 from polystyle.components.media.finders import open_finder
+from polystyle.model.weights import fetch, records
 from polystyle.runtime.faces.finder import FaceFinder
 from polystyle.runtime.faces.frame import Frame
+from polystyle.runtime.faces.proposals import Proposal, YuNet, distinct
+from polystyle.runtime.faces.search import YUNET_SURE
 from polystyle.runtime.media.pictures import list_sources, read_picture
 
 EYES_AND_MOUTH = np.array([-0.25 - 0.055j, 0.25 - 0.055j, 0.47j])  # in half frames
@@ -50,12 +54,41 @@ def frame_errors(finder: FaceFinder, files: Sequence[Path]) -> dict[str, float]:
     return {name: float(np.median([one[name] for one in errors])) for name in errors[0]}
 
 
+def agreement(finder: FaceFinder, yunet: YuNet, files: Sequence[Path]) -> Counter[str]:
+    """YuNet's faces are those that it is sure of, and whose box is about 32 px or more."""
+    counts = Counter[str]()
+    for picture in map(read_picture, files):
+        found, guesses = finder.find(picture), [*yunet(np.asarray(picture))]
+        guesses += [
+            Proposal(frame.scaled(3), score)
+            for frame, score in yunet(np.asarray(picture.reduce(3)))
+        ]
+        faces = [
+            one.frame
+            for one in distinct(guesses, 0.25)
+            if one.score >= YUNET_SURE and one.frame.side >= 52
+        ]
+        counts["YuNet's faces"] += len(faces)
+        counts["of those, found"] += sum(any(_same(one, other) for other in found) for one in faces)
+        counts["found where YuNet sees nothing"] += sum(
+            not any(_same(one, other) for other, _ in guesses) for one in found
+        )
+    return counts
+
+
+def _same(one: Frame, other: Frame) -> bool:
+    return abs(one.centre - other.centre) < 0.3 * min(one.side, other.side)
+
+
 if __name__ == "__main__":
-    faces, portraits = (
+    faces, portraits, groups = (
         [source.path for source in list_sources([Path(arg)])] for arg in sys.argv[1:]
     )
+    teacher = YuNet(fetch.fetch(records.YUNET).read_bytes(), 0.1)
     for finder in map(open_finder, ("builtin", "yunet")):
         count = sum(bool(finder.find(read_picture(file))) for file in portraits)
         print(f"{finder.name}: a face in {count} of {len(portraits)} portraits")
-        for name, error in frame_errors(finder, faces).items():
-            print(f"  {name}: {error:.2f}")
+        for name, error in (
+            frame_errors(finder, faces) | agreement(finder, teacher, groups)
+        ).items():
+            print(f"  {name}: {error:.3g}")

@@ -31,7 +31,7 @@ def patch_head() -> PatchHead:
 
 def suits(card: PriorCard) -> bool:
     """Whether this prior's models take it unasked. It would bar a commercial one from that use."""
-    return card.faces and not all(licence.commercial for licence in card.licences)
+    return card.faces and not card.commercial
 
 
 def licences() -> list[Licence]:

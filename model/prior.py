@@ -35,6 +35,10 @@ class PriorCard:
     letterbox: bool = False  # its pictures are 4:3, between black bars
 
     @property
+    def commercial(self) -> bool:
+        return all(licence.commercial for licence in self.licences)
+
+    @property
     def has_head_start(self) -> bool:
         return self.has_detail and "head_start" in self.origin
 

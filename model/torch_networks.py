@@ -15,7 +15,7 @@ from polystyle.model.faces import matting, parsing, regions
 from polystyle.model.faces.bisenet import BiSeNet
 from polystyle.model.latent import directions, photo_edits
 from polystyle.model.networks.detail_encoder import PERSON
-from polystyle.model.strokes import painting, scenes
+from polystyle.model.strokes import painting
 from polystyle.model.strokes.source import StrokeSource, source_for
 from polystyle.model.styles import controls
 from polystyle.model.stylizer import Encoded, Stylizer
@@ -33,7 +33,7 @@ def card_of(stylizer: Stylizer) -> ModelCard:
         if key in ("shape", "fuse.rows")
     }
     return ModelCard(
-        stylizer.names, backbone.size, prior.faces, prior.letterbox, stylizer.uses_detail,
+        stylizer.names, backbone.size, prior.faces, prior.letterbox, prior.commercial, stylizer.uses_detail,
         backbone.matting is not None, [float(one.head) for one in stylizer.references], places,
         backbone.extrinsic.spec.split if backbone.extrinsic else None,
     )  # fmt: skip
@@ -164,11 +164,3 @@ class TorchNetworks:
             self._source(shares), face.encoded.content, self._tensor(draft), given, held
         )
         return Painting(*map(_array, done))
-
-    @torch.inference_mode()
-    def paint_scene(
-        self, tile: Array, shares: Shares, earlier: Array | None
-    ) -> tuple[Array, Array]:
-        held = None if earlier is None else self._tensor(earlier)
-        painted, matches = scenes.paint_tile(self._source(shares), self._tensor(tile), held)
-        return _array(painted), _array(matches)

@@ -5,13 +5,15 @@ from logging import getLogger
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .errors import FacesLeftOut, PictureError, UsageError
+from . import memory
+from .errors import PictureError, UsageError
 from .media import pictures
-from .media.files import write_whole
+from .media.files import replacing
 from .media.pictures import PictureFile
 
 log = getLogger(__name__)
-Files = dict[str, bytes]  # by their paths under the folder for results
+Content = bytes | Callable[[Path], None]  # a video is too large to hold, so it writes itself
+Files = Mapping[str, Content]  # by their paths under the folder for results
 PictureJob = Callable[[PictureFile], Iterable[Files]]  # yields a picture's results, a few at a time
 _FILE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".mp4")
 
@@ -19,7 +21,6 @@ _FILE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".mp4")
 class Tally(NamedTuple):
     done: int
     skipped: int
-    in_part: int  # of those done
     replaced: int  # files of an earlier call
 
     def summary(self, out: object) -> str:
@@ -51,8 +52,16 @@ def write_files(folder: Path, results: Files, marked: Callable[[Path], bool] = i
     files = {folder / name: content for name, content in results.items()}
     replaced = require_marked({path: marked(path) for path in files if path.exists()})
     for path, content in files.items():
-        write_whole(path, content)
+        with replacing(path) as partial:
+            save(content, partial)
     return replaced
+
+
+def save(content: Content, file: Path) -> None:
+    if isinstance(content, bytes):
+        file.write_bytes(content)
+    else:
+        content(file)
 
 
 def require_folder(out: Path) -> None:
@@ -72,19 +81,17 @@ def work_through(
 ) -> Tally:
     """`shown` names a file as the user knows it."""
     sources = pictures.with_unique_names(pictures.list_sources(paths))
-    inputs, skipped, in_part, replaced = {source.path.resolve() for source in sources}, 0, 0, 0
+    inputs, skipped, replaced = {source.path.resolve() for source in sources}, 0, 0
     for source in track(sources):
         try:
-            for files in job(source):
-                for name in (name for name in files if (out / name).resolve() in inputs):
-                    raise PictureError(
-                        f"its result would overwrite the input {shown(out / name)}. Choose another --out."
-                    )
-                replaced += write(files)
-        except FacesLeftOut as error:
-            log.error("%s: %s", shown(source.path), error)
-            in_part += 1
+            with memory.running_out_named():
+                for files in job(source):
+                    for name in (name for name in files if (out / name).resolve() in inputs):
+                        raise PictureError(
+                            f"its result would overwrite the input {shown(out / name)}. Choose another --out."
+                        )
+                    replaced += write(files)
         except (PictureError, FileExistsError, NotADirectoryError) as error:
             log.error("%s: %s", shown(source.path), error)
             skipped += 1
-    return Tally(len(sources) - skipped, skipped, in_part, replaced)
+    return Tally(len(sources) - skipped, skipped, replaced)

@@ -55,7 +55,7 @@ def draw(
     tally = batches.work_through(pictures, out, job, partial(batches.write_files, out))
     if tally.done:
         typer.echo(tally.summary(out))
-    raise typer.Exit(1 if tally.skipped or tally.in_part else 0)
+    raise typer.Exit(1 if tally.skipped else 0)
 
 
 @app.command()

@@ -7,23 +7,20 @@ from pathlib import Path
 
 from PIL import Image
 
-from .batches import PictureJob
+from .batches import Files, PictureJob
 from .drawing import stills
 from .drawing.enlarging import FineStrokes
 from .drawing.sequences import FrameSequence, Progress
 from .drawing.styles import Style, notice_small_references, styles_for
-from .errors import FacesLeftOut, NoFaceError, PictureError, UsageError
+from .errors import NoFaceError, PictureError, UsageError
 from .faces.frame import Frame
 from .faces.framing import Framer, whole
+from .faces.reports import describe, numbered
 from .media import clips, pictures
 from .networks import Networks
 from .request import MIN_SIZE, DrawingRequest
 
 log = getLogger(__name__)
-
-
-def numbered(frames: Sequence[Frame]) -> dict[int, Frame]:
-    return dict(enumerate(sorted(frames, key=lambda frame: frame.centre.real), 1))
 
 
 class Engine:
@@ -52,7 +49,12 @@ class Engine:
     ) -> dict[int, Frame]:
         """The faces, by their numbers from the left."""
         try:
-            found = self.framer.frames(picture, path, request.aligned)[0]
+            found = self.framer.frames(
+                pictures.over_white(picture),
+                path,
+                request.aligned,
+                every=request.whole or bool(request.face),
+            )[0]
         except NoFaceError:
             if not request.scene or request.face:
                 raise
@@ -63,9 +65,9 @@ class Engine:
         self, picture: Image.Image, request: DrawingRequest, path: Path | None = None,
         frames: dict[int, Frame] | None = None,
     ) -> stills.Still:  # fmt: skip
-        """A picture that is ready to be drawn in any style. Its `frames` may be known already."""
+        """An RGB or RGBA picture, ready to be drawn in any style. Its `frames` may be known already."""
         frames = self.frames(picture, path, request) if frames is None else frames
-        chosen, note = stills.choose(frames, request, self.min_size)
+        chosen = stills.choose(frames, request)
         if not request.whole:
             chosen = [max(chosen, key=lambda number: frames[number].side)]
             if (side := frames[chosen[0]].side) < self.min_size:
@@ -73,14 +75,14 @@ class Engine:
                 log.warning(
                     "%s: the head is only %.0f px across, so it will be blurred.", name, side
                 )
-        return stills.Still(self.drawer, picture, frames, chosen, request, note)
+        return stills.Still(self.drawer, picture, frames, chosen, request)
 
     def sequence(self, clip: "clips.Clip", request: DrawingRequest) -> FrameSequence:
         if request.format or request.transparent:
             raise PictureError(
                 "it is a video or an animation. Leave out --format and --transparent."
             )
-        return FrameSequence(self.drawer, self.framer, clip, request, self.min_size, self.progress)
+        return FrameSequence(self.drawer, self.framer, clip, request, self.progress)
 
     def warm_up(self) -> None:
         """A broken model fails now, and the first caller does not wait for the finder to load."""
@@ -89,7 +91,7 @@ class Engine:
             self.styles(self.card.styles[:1], request)[0]
         )
         if self.framer.searches():
-            self.framer.finder.find(blank, search=False)
+            self.framer.finder.find(blank, quick=True)
 
     def job(self, asked: Sequence[str] | None, request: DrawingRequest) -> PictureJob:
         """For a command line, which is also told of references that are too small."""
@@ -98,19 +100,20 @@ class Engine:
 
     def _files(
         self, styles: Sequence[Style], request: DrawingRequest, source: pictures.PictureFile
-    ) -> Iterator[dict[str, bytes]]:
+    ) -> Iterator[Files]:
         """From a user's file to its drawings. One at a time, as they might not all fit in memory."""
         if clip := clips.open_clip(source.path):
-            sequence = self.sequence(clip, request)
-            faces, note = sequence.faces, sequence.note
+            faces = (sequence := self.sequence(clip, request)).faces
             for style in styles:
-                yield {f"{source.name}/{style.stem}{clip.suffix}": sequence.draw(style)}
+                yield {f"{source.name}/{style.stem}{clip.suffix}": partial(sequence.write, style)}
         else:
-            still = self.still(pictures.read_picture(source.path), request, source.path)
-            faces, note = still.faces, still.note
+            picture = pictures.read_picture(source.path, alpha=request.whole)
+            faces = (still := self.still(picture, request, source.path)).faces
             for style in styles:
                 yield {f"{source.name}/{style.stem}{request.suffix}": still.encoded(style)}
+            if still.cut_short:
+                log.info(
+                    "%s: the photo ends inside the portrait, which is cropped to it.", source.name
+                )
         if self.framer.searches(request.aligned):
-            log.info("%s: %s", source.name, stills.describe(faces))
-        if note:
-            raise FacesLeftOut(note)
+            log.info("%s: %s", source.name, describe(faces))

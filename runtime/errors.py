@@ -22,11 +22,7 @@ class NoFaceError(PictureError):
 
 
 class TooLarge(PictureError):
-    """A picture with more pixels than are allowed."""
-
-
-class FacesLeftOut(PictureError):
-    """A picture was drawn, but not all of its faces."""
+    """A picture with more pixels or faces than are allowed, or than fit in memory."""
 
 
 class WeightsUnavailable(PolystyleError):

@@ -14,6 +14,7 @@ from .engine import Engine
 from .errors import PolystyleError, UsageError
 from .faces.finder import FaceFinder
 from .faces.framing import Framer
+from .faces.proposals import Detector
 from .networks import Array, Encoded, ModelCard, Painting, Shares
 from .request import MIN_SIZE, REGION_NAMES
 from .sessions import open_session
@@ -65,12 +66,18 @@ def open_export(
             "This export has no YuNet. Leave out --finder, or export it with YuNet at hand."
         )
 
-    def open_finder() -> FaceFinder:
-        return FaceFinder(
-            networks.files["graphs/refiner.onnx"].read(), yunet.read() if yunet else None, threads
-        )
+    def read(name: str) -> bytes:
+        return networks.files[f"graphs/{name}.onnx"].read()
 
-    return Engine(networks, Framer(networks.card, open_finder, aligned), min_size)
+    framer = Framer(
+        networks.card,
+        lambda: FaceFinder(
+            read("detector"), read("refiner"), yunet.read() if yunet else None, threads
+        ),
+        lambda: Detector(read("detector"), threads),
+        aligned,
+    )
+    return Engine(networks, framer, min_size)
 
 
 class Graphs:
@@ -189,13 +196,6 @@ class Graphs:
                 "paint", face | self._source(shares) | held, drawn=draft, **controls
             ).values()
         )
-
-    def paint_scene(
-        self, tile: Array, shares: Shares, earlier: Array | None
-    ) -> tuple[Array, Array]:
-        held = _NO_MATCHES if earlier is None else earlier
-        found = self._run("scene", self._source(shares), tile=tile, earlier_matches=held)
-        return found["painted"], found["matches"]
 
 
 class _OpenFile:

@@ -1,8 +1,18 @@
-"""Telling glibc what to do with freed memory."""
+"""Telling glibc what to do with freed memory, and noticing that there is none left."""
 
 import ctypes
 import platform
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from .errors import PolystyleError, TooLarge
+
+# OpenCV, ONNX Runtime and PyTorch have no type of error for it.
+_RAN_OUT = re.compile(
+    "insufficient memory|out of memory|bad.alloc|(failed to|can't|cannot) allocate", re.IGNORECASE
+)
 _OPTIONS = {"fast_bytes": 1, "trim_threshold": -1, "mmap_threshold": -3, "arenas": -8}
 
 
@@ -11,3 +21,19 @@ def tune(**options: int) -> None:
     if platform.libc_ver()[0] == "glibc":
         for name, value in options.items():
             ctypes.CDLL(None).mallopt(_OPTIONS[name], value)
+
+
+@contextmanager
+def running_out_named() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not (
+            isinstance(error, MemoryError)
+            or (_RAN_OUT.search(str(error)) and not isinstance(error, PolystyleError))
+        ):
+            raise
+        traceback.clear_frames(error.__traceback__)  # or they would hold the memory
+        raise TooLarge(
+            "it does not fit in this machine's memory. Scale it down, or give a --size."
+        ) from None

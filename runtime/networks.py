@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Shares = tuple[tuple[int, float], ...]  # the indices of a blend's styles, each with its share
 Encoded = Any  # all of a face's drawing that is the same in every style
-SCENE_TILE = 256  # the side of a scene's draft that is painted at once
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class ModelCard:
     size: int  # of the faces that it reads
     faces: bool  # whether its pictures are faces, to be found and aligned
     letterbox: bool  # its pictures are 4:3, between black bars
+    commercial: bool  # all its terms allow that use
     uses_detail: bool
     matting: bool  # its outlines come from a matting network, and may have holes
     heads: list[float]  # with strokes: the pixels across each reference's head
@@ -86,8 +86,3 @@ class Networks(Protocol):
         controls: Mapping[str, float],
         earlier: Painting | None,
     ) -> Painting: ...
-
-    def paint_scene(
-        self, tile: Array, shares: Shares, earlier: Array | None
-    ) -> tuple[Array, Array]:
-        """A tile of a draft at twice its size, in the reference's strokes; and the search's matches."""

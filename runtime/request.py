@@ -15,9 +15,9 @@ FORMATS = {"png": "png", "jpg": "jpg", "jpeg": "jpg", "webp": "webp"}  # and the
 # Where two overlap, the later one shows. `model/faces/regions.py` says what each holds.
 REGION_NAMES = (
     "surround", "person", "background", "clothes", "hair", "skin", "face", "eyes", "mouth", "hat",
-    "neck", "ears", "nose", "brows", "lips", "glasses", "beard",
+    "neck", "ears", "nose", "brows", "lips", "glasses", "beard", "cover",
 )  # fmt: skip
-LARGEST_EDIT, MOST_REGIONS = 5, 32
+LARGEST_EDIT, MOST_REGIONS, MOST_FACES = 5, 32, 300
 
 
 class DrawingKeywords(TypedDict, total=False):
@@ -128,8 +128,12 @@ class DrawingRequest:
         return any(one is not None for one in (self.structure, self.colour, self.rows))
 
     def controls(self, strokes: bool) -> dict[str, float]:
-        """With strokes, a drawing usually has the person's depth of skin and a cartoon's proportions."""
+        """With strokes, a drawing usually has the person's depth of skin and a cartoon's proportions.
+
+        A head that goes back on its own neck keeps its proportions.
+        """
         given = {name: getattr(self, name) for name in RANGES}
+        given |= {"shape": self.shape or 0} if self.whole else {}
         return {name: float(0.5 * strokes if one is None else one) for name, one in given.items()}
 
 

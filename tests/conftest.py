@@ -1,4 +1,5 @@
 import importlib.util
+import logging
 import os
 import shutil
 import signal
@@ -44,6 +45,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 hardware.keep_freed_memory()
 collect_less()
+# pytest would attach a handler to it, which makes PyTorch write out every graph that it traces.
+logging.getLogger("torch.__trace").propagate = True
 
 
 @pytest.hookimpl(tryfirst=True)

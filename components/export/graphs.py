@@ -41,7 +41,7 @@ def export_alone(model: Path, out: Path, settings: ExportSettings, align: AlignS
 
 def _trace_in_two_processes(model: Path, traces: Path, shared: Path) -> None:
     with Helper(_trace, model, traces, shared, ["source", "paint"], threads=1) as helper:
-        detailed = ["larger", "scene"] * Stylizer.load(model).uses_detail
+        detailed = ["larger"] * Stylizer.load(model).uses_detail
         _trace(model, traces, shared, ["drawing", *detailed])
         with suppress(HelperDied):  # what is missing is then traced here
             helper.result()

@@ -63,12 +63,8 @@ class Export:
         """After the model's graphs."""
         stylizer, folder = self.stylizer, self.folder
         yunet = finders.yunet_for(finder.finder) if stylizer.prior.faces else None
-        if stylizer.prior.faces:
-            self.save(
-                "graphs/refiner.onnx",
-                onnx.load(finders.REFINER),
-                finders.licences_behind(["builtin"]),
-            )
+        for name, file in finders.GRAPHS.items() if stylizer.prior.faces else ():
+            self.save(f"graphs/{name}.onnx", onnx.load(file), finders.licences_of(name))
         if yunet:
             self.save("graphs/yunet.onnx", onnx.load(yunet), [records.YUNET.licence])
         streams = [

@@ -1,4 +1,4 @@
-"""The face finder that the settings name, with the bundled refiner and the terms of both."""
+"""The face finder that the settings name, with the bundled graphs and the terms of all."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -13,23 +13,30 @@ from polystyle.model.weights.records import Licence
 from polystyle.runtime.errors import WeightsUnavailable
 from polystyle.runtime.faces.finder import FaceFinder
 from polystyle.runtime.faces.framing import Domain, Framer
+from polystyle.runtime.faces.proposals import Detector
 
 log = getLogger(__name__)
-REFINER = BUNDLED / "refiner" / "refiner.onnx"
+GRAPHS = {name: BUNDLED / name / f"{name}.onnx" for name in ("detector", "refiner")}
 
 
 def framer_for(settings: AlignSettings, domain: Domain) -> Framer:
-    return Framer(domain, partial(open_finder, settings.finder), settings.aligned)
+    return Framer(
+        domain,
+        partial(open_finder, settings.finder),
+        lambda: Detector(GRAPHS["detector"].read_bytes()),
+        settings.aligned,
+    )
 
 
 def open_finder(name: str) -> FaceFinder:
     yunet = yunet_for(name)
     if not yunet and name != "builtin":
-        log.warning(
-            "YuNet could not be downloaded; using the built-in finder, which misses more side views. "
+        log.info(
+            "YuNet could not be downloaded, so the built-in finder works alone. "
             "--finder builtin spares the try."
         )
-    return FaceFinder(REFINER.read_bytes(), yunet.read_bytes() if yunet else None)
+    detector, refiner = (file.read_bytes() for file in GRAPHS.values())
+    return FaceFinder(detector, refiner, yunet.read_bytes() if yunet else None)
 
 
 def yunet_for(name: str) -> Path | None:
@@ -45,5 +52,9 @@ def yunet_for(name: str) -> Path | None:
 def licences_behind(framed_by: Iterable[str | None]) -> list[Licence]:
     """The terms of the weights that chose these frames."""
     finders = {"builtin", "yunet"}.intersection(framed_by)
-    refiner = read_json(REFINER.with_name("refiner.json"))["licences"] if finders else []
-    return [Licence(**one) for one in refiner] + [records.YUNET.licence] * ("yunet" in finders)
+    own = [one for name in GRAPHS for one in licences_of(name)] if finders else []
+    return list(dict.fromkeys(own + [records.YUNET.licence] * ("yunet" in finders)))
+
+
+def licences_of(graph: str) -> list[Licence]:
+    return [Licence(**one) for one in read_json(GRAPHS[graph].with_suffix(".json"))["licences"]]

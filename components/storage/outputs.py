@@ -20,7 +20,7 @@ from polystyle.runtime import batches
 from polystyle.runtime.errors import UsageError
 
 
-def write_files(folder: Path, results: dict[str, bytes]) -> int:
+def write_files(folder: Path, results: batches.Files) -> int:
     return batches.write_files(folder, results, _is_marked)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import getLogger
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from polystyle.components.storage import s3
 from polystyle.components.storage.overwriting import LISTING, OWN, replaceable
 from polystyle.components.storage.s3 import Location
 from polystyle.model.io.tensor_files import MARK
-from polystyle.runtime.batches import require_marked
+from polystyle.runtime.batches import Files, require_marked, save
 from polystyle.runtime.errors import PolystyleError
 
 log = getLogger(__name__)
@@ -57,17 +58,17 @@ def publish(folder: Path, address: str) -> None:
         put_listing(files, whole=True)
 
 
-def write_files(client: Any, location: Location, files: dict[str, bytes]) -> int:
+def write_files(client: Any, location: Location, files: Files) -> int:
     """Writes one picture's results. Returns how many objects they replaced, which must bear our mark."""
     heads = {f"{location}/{name}": _head(client, location, name) for name in files}
     replaced = require_marked(
         {name: MARK.items() <= head["Metadata"].items() for name, head in heads.items() if head}
     )
     for name, content in files.items():
-        client.put_object(
-            Bucket=location.bucket, Key=location.prefix + name, Body=content, Metadata=MARK,
-            ContentType=_content_type(name),
-        )  # fmt: skip
+        with TemporaryDirectory() as scratch:
+            save(content, file := Path(scratch) / "result")
+            details = {"Metadata": MARK, "ContentType": _content_type(name)}
+            client.upload_file(str(file), location.bucket, location.prefix + name, details)
     return replaced
 
 

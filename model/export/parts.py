@@ -14,7 +14,7 @@ from polystyle.model.export.graph_parts import Graph, traced
 from polystyle.model.faces import matting, parsing, regions
 from polystyle.model.faces.parsing import Parsed, parse
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64, margin_at
-from polystyle.model.strokes import painting, scenes
+from polystyle.model.strokes import painting
 from polystyle.model.strokes.content import ContentMaps, content_of
 from polystyle.model.strokes.reference import SIZE
 from polystyle.model.strokes.search import CELLS, SIDE
@@ -234,16 +234,6 @@ class Parts:
         }
         inputs |= {name: self.given[name] for name in ("strength", "keep_background")}
         return self._common(painting.over_the_photo, inputs, "stylized")
-
-    @cached_property
-    def scene(self) -> Graph:
-        _, source, layout = self._source
-
-        def paint_tile(tile: Tensor, matches: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
-            return scenes.paint_tile(pytree.tree_unflatten(rest, layout), tile, matches)
-
-        inputs = {"tile": torch.zeros(2, 3, SIDE, SIDE), "earlier_matches": _no_matches()}
-        return self._common(paint_tile, inputs | source, "painted", "matches")
 
 
 def _no_matches() -> Tensor:

@@ -57,8 +57,6 @@ def _for_the_runtime(parts: Parts) -> dict[str, tuple[list[Graph], Sequence[str]
     if stylizer.references:
         graphs["source"] = [parts.source], [one.name for one in parts.source.graph.output]
         graphs["paint"] = [parts.paint], PAINTING_NAMES
-        if stylizer.uses_detail:
-            graphs["scene"] = [parts.scene], ["painted", "matches"]
     return graphs
 
 

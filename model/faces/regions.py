@@ -25,6 +25,7 @@ REGIONS = {
     "mouth": ("teeth", "lips"),
     **{name: (name,) for name in ("hat", "neck", "ears", "nose", "brows", "lips", "glasses")},
     "beard": (),  # which BiSeNet counts as skin
+    "cover": (),  # a hand or a thing in front of the face
 }
 # The face network's parts in each of those classes, where they are not called the same.
 _PARTS = {"skin": ("face", "beard", "cover"), "eyes": ("whites", "irises"), "jewellery": ()}

@@ -152,6 +152,11 @@ RESNET18 = Weights(
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     "Apache-2.0; trained on ImageNet", commercial=True, revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
 )  # fmt: skip
+MOBILENET = Weights(
+    "mobilenetv4", "timm/mobilenetv4_conv_small.e2400_r224_in1k", "model.safetensors", 15_223_016,
+    "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
+    "Apache-2.0; trained on ImageNet", commercial=True, revision="331fb803779522b685cf942e15f914fb6741c1eb",
+)  # fmt: skip
 BISENET = Weights(
     "bisenet", "ManyOtherFunctions/face-parse-bisent", "79999_iter.pth", 53_289_463,
     "468e13ca13a9b43cc0881a9f99083a430e9c0a38abd935431d1c28ee94b26567",

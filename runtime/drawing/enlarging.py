@@ -71,9 +71,9 @@ class FineStrokes:
         if own <= SIZE:
             return None
         if (fine := self.kept.get((shares, own))) is None:
-            picture = _mixed([one for one, _ in streams], shares, own)
+            picture = mixed([one for one, _ in streams], shares, own)
             gap = cv2.absdiff(
-                resized(picture, SIZE), _mixed([one for _, one in streams], shares, SIZE)
+                resized(picture, SIZE), mixed([one for _, one in streams], shares, SIZE)
             )
             behind = ramp(
                 blur(resized(gap, SIZE // 4).mean(2, np.float32) / 127.5, 1.5), 0.07, 0.04
@@ -88,7 +88,8 @@ class FineStrokes:
         return fine
 
 
-def _mixed(streams: list[bytes], shares: Shares, side: int) -> Array:
+def mixed(streams: list[bytes], shares: Shares, side: int) -> Array:
+    """The pixels of a blend's references, or of their backdrops."""
     total: Array = np.zeros((side, side, 3), np.uint8)
     held = 0.0
     for stream, (_, share) in zip(streams, shares, strict=True):

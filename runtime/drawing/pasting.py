@@ -28,8 +28,11 @@ def paste_face(
     picture: Image.Image, drawn: Image.Image, outline: Array, frame: Frame, others: Sequence[Frame]
 ) -> None:
     """In place. `outline` is a mask, of any size, of what to take of the square drawing."""
-    side = min(drawn.width, SIZE)
-    mask = as_grey(resized(outline, side) * _own_ground(side, frame, others), drawn.width)
+    side, near = (
+        min(drawn.width, SIZE),
+        [one for one in others if abs(one.centre - frame.centre) < one.side + frame.side],
+    )
+    mask = as_grey(resized(outline, side) * _own_ground(side, frame, near), drawn.width)
     if frame.side < drawn.width:  # the warp would alias
         size = (max(1, round(frame.side)),) * 2
         drawn, mask = (one.resize(size, Image.Resampling.LANCZOS) for one in (drawn, mask))
@@ -64,7 +67,10 @@ def paste_scene(picture: Image.Image, drawn: Image.Image) -> None:
 def fade_to(drawn: Image.Image, photo: Image.Image, strength: float) -> None:
     """In place: keeps this share of the drawing."""
     if strength < 1:
-        drawn.paste(photo, mask=Image.new("L", drawn.size, round(255 * (1 - strength))))
+        drawn.paste(
+            photo.convert("RGB") if photo.mode == "RGBA" else photo,
+            mask=Image.new("L", drawn.size, round(255 * (1 - strength))),
+        )
 
 
 def _own_ground(side: int, frame: Frame, others: Sequence[Frame]) -> Array:

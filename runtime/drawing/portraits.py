@@ -12,7 +12,7 @@ from ..faces import alignment, framing
 from ..faces.frame import Frame
 from ..networks import Array, Encoded, Networks, Painting, Shares
 from ..request import LARGEST, SIZE, DrawingRequest
-from . import arrays, colours, enlarging, face_shape, motion, regions
+from . import arrays, colours, edges, enlarging, face_shape, motion, regions
 from .arrays import batch_of, blend, moved, pixels_of, resized
 from .styles import Mixture, Style, uses_strokes
 
@@ -28,23 +28,22 @@ class Drawn(NamedTuple):
     pixels: Array
     moves: Array | None = None  # from the drawing's proportions to the photo's, if they differ
     figure: Array | None = None  # a mask of the person as they were painted
+    mirrored: bool = False  # whether the reference was turned round
 
 
 class Portrait:
     def __init__(
         self, drawer: Drawer, picture: Image.Image, frame: Frame, request: DrawingRequest,
-        wanted: float = 0, last: "Portrait | None" = None,
+        wanted: float = 0, last: "Portrait | None" = None, remembers: bool = False,
     ) -> None:  # fmt: skip
-        """It is drawn at least `wanted` px across, if the model can. A video gives its `last` frame's."""
+        """In a video it `remembers` what it has drawn, and is given the `last` frame's."""
         self.drawer, self.networks, self.card = drawer, drawer.networks, drawer.networks.card
         self.picture, self.frame, self.request = picture, frame, request
         self.strokes = uses_strokes(self.card, request)
-        side = usual = SIZE if self.strokes else self.card.size
-        while side < min(
-            wanted, LARGEST if self.strokes else LARGEST_DRAFT * self.card.uses_detail
-        ):
-            side *= 2
-        self.side, self.enlarged = side, side > usual
+        self.draw_at(wanted)
+        self.beyond = (
+            edges.beyond(picture.size, frame) if self.card.faces and not request.whole else None
+        )
         # With regions, each style would move the face its own way.
         self.controls = (replace(request, shape=0) if request.regions else request).controls(
             self.strokes
@@ -54,15 +53,49 @@ class Portrait:
         self.masks = dict[int | str, Array]()
         # Only a video's are kept: the latest painting in each style, and a key frame's drawings.
         self.paintings, self.drawn = dict(last.paintings) if last else {}, dict[Shares, Drawn]()
-        self.key, self.motion, self.remembers = None, None, False
-        key = last and (last.key or last)
-        if key and self.strokes and key.side == side and not request.edit:
-            self.motion = motion.between(key.glimpse, self.glimpse, key.person)
-            self.key = None if self.motion is None else key
+        self.key, self.motion, self.remembers = None, None, remembers
+        # The key before the last one serves again after a blink, or a frame that is spoilt.
+        self.keys = [one for one in (last.keys if last else []) if one.side == self.side]
+        for key in self.keys if self.strokes and not request.edit else ():
+            if (moves := motion.between(key.glimpse, self.glimpse, key.person)) is not None:
+                self.key, self.motion = key, moves
+                break
+        latest = self.key or self
+        if last:
+            last.keys = []
+        self.keys = (
+            [latest, *(one for one in self.keys if one is not latest)][:2] if remembers else []
+        )
 
     paintings: dict[Shares, Painting]
     key: "Portrait | None"  # an earlier frame's, whose drawings only need to be moved
+    keys: list["Portrait"]
     motion: Array | None
+
+    def draw_at(self, wanted: float) -> None:
+        """At least so many pixels across, if the model can. Call it before drawing."""
+        side = usual = SIZE if self.strokes else self.card.size
+        while side < min(
+            wanted, LARGEST if self.strokes else LARGEST_DRAFT * self.card.uses_detail
+        ):
+            side *= 2
+        self.side, self.enlarged = side, side > usual
+
+    @property
+    def on_a_backdrop(self) -> bool:
+        """Whether all around the person is the reference's own, so that it can go on past the photo."""
+        request, controls = self.request, self.controls
+        plain = not (request.regions or request.keep_background) and controls["strength"] == 1
+        return self.strokes and plain and controls["keep_colour"] <= 0.5
+
+    def view(self) -> Frame:
+        """The part of the drawing to show. Past the photo's edge there is nothing to draw from."""
+        if self.beyond is None:
+            return edges.WHOLE
+        if not (self.on_a_backdrop or self.request.transparent):
+            return edges.view_without(self.beyond, self.frame)
+        near = (4 * arrays.blur(resized(self.person, edges.SIDE), 2)).clip(max=1)
+        return edges.view_without(self.beyond * near, self.frame)
 
     @cached_property
     def glimpse(self) -> Array:
@@ -72,7 +105,7 @@ class Portrait:
     @cached_property
     def _cuts(self) -> tuple[Array, Array | None, object]:
         """The face as a batch; after an edit, its larger copy too, and what is added to its code."""
-        face = batch_of(framing.cut_for(self.card, self.picture, self.frame))
+        face = batch_of(framing.cut_for(self.card, self.picture, self.frame, mirrored=False))
         if not self.request.edit:
             return face, None, 0
         larger = [] if (own := self._larger_cut()) is None else [batch_of(own)]
@@ -85,6 +118,11 @@ class Portrait:
         if self.side > self.card.size and (self.enlarged or self.frame.side > 1.2 * self.card.size):
             return np.asarray(alignment.cut_plainly(self.picture, self.frame, self.side))
         return None
+
+    def forget(self) -> None:
+        """Frees what can be worked out again."""
+        for name in ("_cuts", "encoded", "photo", "_fine_features"):
+            vars(self).pop(name, None)
 
     def drop_the_picture(self) -> None:
         """Cuts out all that a drawing with no mask files will need of it."""
@@ -102,7 +140,7 @@ class Portrait:
     def photo(self) -> Array:
         """Its pixels, at the drawing's size."""
         if (larger := self._cuts[1] if self.request.edit else self._larger_cut()) is not None:
-            return larger
+            return resized(larger, self.side)
         pixels = pixels_of(self._cuts[0])
         while len(pixels) < self.side:
             pixels = arrays.doubled(pixels)
@@ -149,18 +187,10 @@ class Portrait:
     def cutout(self, drawn: Drawn) -> Array:
         """A mask of the person in a drawing, which takes in none of its backdrop."""
         if drawn.figure is None:
-            return moved(self.person, drawn.moves)
-        return arrays.ramp(resized(arrays.blur(drawn.figure, 1.2), self.side), 0.4, 0.62)
-
-    def outline(self, style: Style, drawn: Drawn) -> Array:
-        """A mask of what to paste: where the person is in a drawing, or was in the photo."""
-        outline = np.maximum(self.person, moved(self.person, drawn.moves))
-        if style.patches and not self.request.scene:  # the picture itself is sharper than its cut
-            styled = np.full_like(outline, not style.bare)
-            for region, mixture in style.patches:
-                styled += self.mask(region) * (float(mixture is not None) - styled)
-            outline = outline * (4 * styled).clip(max=1)
-        return outline
+            mask = moved(self.person, drawn.moves)
+        else:
+            mask = arrays.ramp(resized(arrays.blur(drawn.figure, 1.2), self.side), 0.4, 0.62)
+        return mask if self.beyond is None else mask * (1 - resized(self.beyond, len(mask)))
 
     def _in(self, style: Mixture) -> Drawn:
         kept = self.request.keep_background and not self.request.whole
@@ -168,6 +198,11 @@ class Portrait:
         if not self.strokes:
             return self._drafted(style, share)
         drawn = self._painted(style)
+        if self.beyond is not None and self.on_a_backdrop:
+            streams = [self.networks.reference(index)[1] for index, _ in style.shares]
+            backdrop = enlarging.mixed(streams, style.shares, self.side)
+            backdrop = cv2.flip(backdrop, 1) if drawn.mirrored else backdrop
+            drawn = drawn._replace(pixels=blend(drawn.pixels, backdrop, self.beyond))
         if share.min() < 1:
             share = moved(share, drawn.moves) if kept else share
             return drawn._replace(pixels=blend(moved(self.photo, drawn.moves), drawn.pixels, share))
@@ -175,10 +210,13 @@ class Portrait:
 
     def _painted(self, style: Mixture) -> Drawn:
         if self.key:
-            pixels, moves, figure = self.key._painted(style)
+            pixels, moves, figure, mirrored = self.key._painted(style)
             assert figure is not None
             return Drawn(
-                moved(pixels, self.motion, cv2.INTER_CUBIC), moves, moved(figure, self.motion)
+                moved(pixels, self.motion, cv2.INTER_CUBIC),
+                moves,
+                moved(figure, self.motion),
+                mirrored,
             )
         if style.shares in self.drawn:
             return self.drawn[style.shares]
@@ -190,7 +228,7 @@ class Portrait:
         if self.enlarged:
             features = cv2.cvtColor(moved(self._fine_features, moves), cv2.COLOR_GRAY2RGB)
             pixels = self.drawer.fine_strokes.enlarged(pixels, painting, style.shares, features)
-        drawn = Drawn(pixels, moves, painting.person[0, 0])
+        drawn = Drawn(pixels, moves, painting.person[0, 0], painting.mirrored.item())
         if self.remembers:
             self.paintings[style.shares], self.drawn[style.shares] = painting, drawn
         return drawn

@@ -1,15 +1,16 @@
 """Drawing a video or an animation."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from ..errors import NoFaceError, PictureError
-from ..faces import tracks
+from ..faces import reports, tracks
 from ..faces.frame import Frame
 from ..faces.framing import Framer
 from ..media.clips import Clip
-from ..media.pictures import Timed
+from ..media.pictures import Timed, over_white
 from ..request import DrawingRequest
 from . import stills
 from .styles import Style
@@ -26,16 +27,15 @@ class FrameSequence:
         framer: Framer,
         clip: Clip,
         request: DrawingRequest,
-        min_size: int,
         progress: Progress,
     ) -> None:
-        """Follows the faces through the clip. `note` names those that will be left as they are."""
+        """Follows the faces through the clip."""
         self.drawer, self.clip, self.request = drawer, clip, request
         self.progress, first = progress, next(clip.frames(), (None,))[0]
         if first is None:
             raise PictureError("it holds no pictures.")
         pictures = self.progress(
-            (picture for picture, _ in clip.frames()), clip.length, "following faces"
+            (over_white(picture) for picture, _ in clip.frames()), clip.length, "following faces"
         )
         if framer.searches(request.aligned):
             found = tracks.follow(framer.finder, pictures, clip.rate)
@@ -47,11 +47,11 @@ class FrameSequence:
             raise NoFaceError("no face was found in it.")
         self.tracks = dict(enumerate(sorted(found, key=lambda one: _usual(one).centre.real), 1))
         self.usual = {number: _usual(track) for number, track in self.tracks.items()}
-        self.chosen, self.note = stills.choose(self.usual, request, min_size)
-        self.faces = stills.faces_of(self.usual, self.chosen, first.size)
+        self.chosen = stills.choose(self.usual, request)
+        self.faces = reports.faces_of(self.usual, self.chosen, first.size)
 
-    def draw(self, style: Style) -> bytes:
-        return self.clip.write(self.frames(style))
+    def write(self, style: Style, file: Path) -> None:
+        self.clip.write(self.frames(style), file)
 
     def frames(self, style: Style) -> Iterator[Timed]:
         video = stills.VideoState(
@@ -66,12 +66,9 @@ class FrameSequence:
 
     def _faces_at(self, index: int) -> tuple[dict[int, Frame], list[int]]:
         frames = {number: track[index] for number, track in self.tracks.items() if index in track}
-        if self.request.whole:
-            return frames, [number for number in self.chosen if number in frames]
-        # The largest face in view. While there is none, the frame rests where one is seen nearest in time.
-        spans = {n: min(max(index, min(self.tracks[n])), max(self.tracks[n])) for n in self.chosen}
-        number = min(spans, key=lambda n: (abs(spans[n] - index), -self.usual[n].side))
-        return {number: self.tracks[number][spans[number]]}, [number]
+        shown = [number for number in self.chosen if number in frames]
+        largest = sorted(shown, key=lambda number: self.usual[number].side)[-1:]
+        return frames, shown if self.request.whole else largest
 
 
 def _usual(track: tracks.Track) -> Frame:

@@ -3,24 +3,26 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
 
-from ..errors import PictureError
-from ..faces import framing
+from ..errors import PictureError, TooLarge
+from ..faces import framing, reports
 from ..faces.frame import Frame
 from ..media import pictures
 from ..networks import Array
-from ..request import SIZE, DrawingRequest
-from . import pasting
+from ..request import MOST_FACES, SIZE, DrawingRequest
+from . import edges, pasting
+from .arrays import resized
+from .heads import Head
 from .motion import Smoothing
 from .portraits import Drawer as Drawer
 from .portraits import Portrait
-from .scenes import Matches, Scene
+from .scenes import Scene
 from .styles import Style, uses_strokes
 
-Face = dict[str, Any]  # as callers are told of one: its `number`, its head's `box`, and `drawn`
+KEPT_FACES = 6  # in a larger group, what was worked out for each is not kept for the next style
 DOWN = 0.3  # a crop's middle moves down by this share of its change, for the chin or the shoulders
 
 
@@ -29,20 +31,24 @@ class VideoState:
 
     def __init__(self, usual_head: float | None) -> None:
         self.usual_head = usual_head  # so that the scene's strokes keep their size
-        self.portraits, self.matches = dict[Hashable, Portrait](), Matches()
+        self.portraits = dict[Hashable, Portrait]()
         self.smoothing = defaultdict[Hashable, Smoothing](Smoothing)
 
 
 class Still:
     def __init__(
         self, drawer: Drawer, picture: Image.Image, frames: dict[int, Frame], chosen: Sequence[int],
-        request: DrawingRequest, note: str | None = None, video: VideoState | None = None,
+        request: DrawingRequest, video: VideoState | None = None,
     ) -> None:  # fmt: skip
         """`frames` holds all the faces by number, and `chosen` names those to draw."""
-        self.faces, self.note, ratio = faces_of(frames, chosen, picture.size), note, 1.0
+        self.faces, ratio = reports.faces_of(frames, chosen, picture.size), 1.0
         if request.whole and request.size:
             ratio, picture = request.size / max(picture.size), _resized(picture, request.size)
             frames = {number: frame.scaled(ratio) for number, frame in frames.items()}
+        self.given, picture = (
+            picture,
+            pictures.over_white(picture),
+        )  # the first has any transparency
         self.picture, self.frames, self.request, self.video = picture, frames, request, video
         card = drawer.networks.card
         self.size = request.size or (SIZE if uses_strokes(card, request) else card.size)
@@ -50,11 +56,10 @@ class Still:
         def portrait(
             name: Hashable, frame: Frame, wanted: float, own: DrawingRequest = request
         ) -> Portrait:
-            made = Portrait(
-                drawer, picture, frame, own, wanted, video.portraits.get(name) if video else None
-            )
+            last = video.portraits.get(name) if video else None
+            made = Portrait(drawer, picture, frame, own, wanted, last, remembers=bool(video))
             if video:
-                video.portraits[name], made.remembers = made, True
+                video.portraits[name] = made
             return made
 
         far_to_near = sorted(chosen, key=lambda number: frames[number].side)
@@ -64,10 +69,14 @@ class Still:
             )
             for n in far_to_near
         }
+        self.heads = {number: Head(one) for number, one in self.portraits.items()}
         self.scene, self.around = None, None
-        if request.crop > 1:
+        if request.crop > 1 and chosen:
             wide = frames[chosen[0]].moved(1j * DOWN * (request.crop - 1), request.crop)
             self.around = portrait("around", wide, self.size, replace(request, edit={}))
+        self.view, self.cut_short = edges.WHOLE, False
+        if chosen and not request.whole:
+            self._choose_the_view()
         if request.scene:
             nearest, whole = [*self.portraits.values()][-1:], framing.whole(picture)
             anchor = nearest[0] if nearest else Portrait(drawer, picture, whole, request)
@@ -77,18 +86,37 @@ class Still:
             shown = {*self.portraits, "around"}
             video.portraits = {name: one for name, one in video.portraits.items() if name in shown}
 
+    def _choose_the_view(self) -> None:
+        (portrait,) = self.portraits.values()
+        outer, crop = self.around or portrait, min(self.request.crop, 1)
+        if not self.video and (view := outer.view()) != edges.WHOLE:  # a video's would jump about
+            self.view, self.cut_short = view, True
+            for one in {portrait, outer}:
+                one.draw_at(
+                    0.8 * self.size / abs(view.axis) / (self.request.crop if one is portrait else 1)
+                )
+        if crop < abs(self.view.axis):
+            room, turn = abs(self.view.axis) - crop, self.view.axis / abs(self.view.axis)
+            wanted = (1j * DOWN * (1 - crop) - self.view.centre) / turn
+            shift = complex(*np.clip([wanted.real, wanted.imag], -room, room))
+            self.view = Frame(self.view.centre + shift * turn, crop * turn)
+
     def drop_the_picture(self) -> None:
         """Unless it is drawn into. A phone's photo takes as much memory as drawing it does."""
         if not self.request.whole:
             for portrait in filter(None, [*self.portraits.values(), self.around]):
                 portrait.drop_the_picture()
-            del self.picture
+            del self.picture, self.given
 
     def encoded(self, style: Style) -> bytes:
         return pictures.encoded(self.draw(style), self.request.suffix)
 
     def draw(self, style: Style) -> Image.Image:
-        return self._in_place(style) if self.request.whole else self._face(style)
+        if self.request.whole:
+            return self._in_place(style)
+        if not self.portraits:  # a video's frame with no face in it
+            return framing.cut(self.picture, framing.whole(self.picture), self.size)
+        return self._face(style)
 
     def _steadied(self, part: Hashable, portrait: Portrait, *drawn: Array) -> Sequence[Array]:
         return (
@@ -109,29 +137,31 @@ class Still:
             pasting.paste_face(picture, face, pasting.inner(portrait.cutout(drawn)), frame, [])
         elif self.request.transparent:
             picture.putalpha(pasting.as_grey(portrait.cutout(drawn), picture.width))
-        if crop < 1:
-            left, top = (picture.width * (1 - crop) / 2 * share for share in (1, 1 + DOWN))
-            box = (left, top, left + crop * picture.width, top + crop * picture.width)
-            picture = picture.resize((self.size, self.size), Image.Resampling.LANCZOS, box)
-        picture = framing.without_bars(picture) if portrait.card.letterbox else picture
-        return _cleared(_resized(picture, self.size))
+        picture = edges.viewed(picture, self.view, self.size)
+        return _cleared(framing.without_bars(picture) if portrait.card.letterbox else picture)
 
     def _in_place(self, style: Style) -> Image.Image:
         # All is drawn before the picture is copied, as a large one leaves no room for both.
         scene, behind, layers = None, style.of_the_background, {}
         if self.scene and behind is not None:
-            scene = self.scene.draw(behind, self.video.matches if self.video else {})
+            scene = self.scene.draw(behind)
             if self.video:
                 (scene,) = self.video.smoothing["scene"].steadied(self.scene.photos[-1], scene)
+        under = self.picture if scene is None else Image.fromarray(scene)
         for number, portrait in self.portraits.items():
-            drawn = portrait.draw(style)
-            layers[number] = self._steadied(
-                number, portrait, drawn.pixels, portrait.outline(style, drawn)
+            pixels, outline = self._steadied(
+                number, portrait, *self.heads[number].layer(style, under)
             )
-        result = self.picture.copy()
+            layers[number] = (
+                resized(pixels, min(len(pixels), max(16, round(portrait.frame.side)))),
+                outline,
+            )
+            if len(self.portraits) > KEPT_FACES:
+                portrait.forget()
+        result = self.given.convert("RGB")
         alpha = Image.new("L", result.size) if self.request.transparent else None
         if scene is not None:
-            pasting.paste_scene(result, Image.fromarray(scene))
+            pasting.paste_scene(result, under)
         for number, (pixels, outline) in layers.items():
             where = (
                 self.frames[number],
@@ -140,7 +170,10 @@ class Still:
             pasting.paste_face(result, Image.fromarray(pixels), outline, *where)
             if alpha:
                 pasting.paste_face(alpha, Image.new("L", pixels.shape[:2], 255), outline, *where)
-        pasting.fade_to(result, self.picture, self.request.strength)
+        pasting.fade_to(result, self.given, self.request.strength)
+        if self.given.mode == "RGBA":
+            own = self.given.getchannel("A")
+            alpha = ImageChops.multiply(alpha, own) if alpha else own
         if alpha:
             result.putalpha(alpha)
         return _cleared(result)
@@ -160,41 +193,12 @@ def _resized(picture: Image.Image, long_side: int) -> Image.Image:
     return picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
-def faces_of(frames: dict[int, Frame], chosen: Sequence[int], size: tuple[int, int]) -> list[Face]:
-    def box(frame: Frame) -> list[int]:
-        corners = (frame.quad + 0.5).clip(0, size)
-        return [round(one) for one in (*corners.min(0), *corners.max(0))]
-
-    return [{"number": n, "box": box(frame), "drawn": n in chosen} for n, frame in frames.items()]
-
-
-def describe(faces: Sequence[Face]) -> str:
-    """For people. Places are left, top, right and bottom, in pixels."""
-    drawn = sum(face["drawn"] for face in faces)
-    each = (
-        f"face {one['number']} at {tuple(one['box'])}{'' if one['drawn'] else ', not drawn'}"
-        for one in faces
-    )
-    counts = f"{len(faces)} face{'s' * (len(faces) != 1)} found, {drawn} drawn"
-    return f"{counts}: {'; '.join(each)}." if faces else f"{counts}."
-
-
-def choose(
-    frames: dict[int, Frame], request: DrawingRequest, min_size: int
-) -> tuple[list[int], str | None]:
-    """The numbers of the faces that may be drawn, and a note on those that are too small."""
+def choose(frames: dict[int, Frame], request: DrawingRequest) -> list[int]:
+    """The numbers of the faces that may be drawn."""
     if request.face and request.face not in frames:
         raise PictureError(f"there is no face {request.face}: it has {len(frames)}.")
-    asked = [request.face] if request.face else list(frames)
-    small = [number for number in asked if request.whole and frames[number].side < min_size]
-    if not small:
-        return asked, None
-    places = ((n, frames[n].centre, frames[n].side) for n in small)
-    named = ", ".join(f"face {n} at ({c.real:.0f}, {c.imag:.0f}), {s:.0f} px" for n, c, s in places)
-    note = (
-        f"{len(small)} of {len(frames)} faces are under {min_size} px across the head, too small to "
-        f"draw well: {named}. Use a larger copy, or lower validate.min_size."
-    )
-    if small == asked and not request.scene:
-        raise PictureError(note)
-    return [number for number in asked if number not in small], note
+    if request.whole and not request.face and len(frames) > MOST_FACES:
+        raise TooLarge(
+            f"its {len(frames)} faces are over the limit of {MOST_FACES}. Cut it into parts."
+        )
+    return [request.face] if request.face else list(frames)

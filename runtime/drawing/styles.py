@@ -106,8 +106,16 @@ def _check(card: ModelCard, request: DrawingRequest) -> None:
             "This model holds no references to take strokes from. Train it with --set strokes=true."
         )
     strokes = uses_strokes(card, request)
-    asked = {} if strokes else {"--likeness": request.likeness != 1, "--shape": request.shape}
-    for flag in (flag for flag, given in (asked | {"--scene": request.scene}).items() if given):
+    asked = (
+        {}
+        if strokes
+        else {
+            "--likeness": request.likeness != 1,
+            "--shape": request.shape,
+            "--scene": request.scene and not card.faces,
+        }
+    )
+    for flag in (flag for flag, given in asked.items() if given):
         if not card.uses_detail:
             raise UsageError(f"{flag} needs a model that was trained with the likeness recipe.")
     if request.shape and not strokes and "shape" not in card.places:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import NoFaceError, PictureError
-from . import alignment, landmarks, proposals
+from . import alignment, landmarks, proposals, search
 from .finder import FaceFinder
 from .frame import Frame
 
@@ -18,7 +18,8 @@ log = getLogger(__name__)
 
 # The refiner's own error on photographs, at the centre and at the corners, as shares of the side.
 CENTRE_SLACK, CORNER_SLACK = 0.012, 0.05
-TIGHT = 0.82  # the cascade's box, as a share of the side. It is 0.72, and at most 0.77, on an aligned face
+# An aligned picture is cropped wrongly if its face's frame is this much larger or smaller than it.
+TIGHT, LOOSE = 1.2, 0.78
 
 
 class Domain(Protocol):
@@ -30,24 +31,28 @@ class Domain(Protocol):
     def faces(self) -> bool: ...
     @property
     def letterbox(self) -> bool: ...
+    @property
+    def commercial(self) -> bool: ...
 
 
 def whole(picture: Image.Image) -> Frame:
     return Frame(complex(picture.width - 1, picture.height - 1) / 2, complex(min(picture.size) / 2))
 
 
-def cut(picture: Image.Image, frame: Frame, size: int) -> Image.Image:
+def cut(picture: Image.Image, frame: Frame, size: int, mirrored: bool = True) -> Image.Image:
     if frame == whole(picture):
         return picture.resize(
             (size, size), Image.Resampling.LANCZOS, _middle(picture, min(picture.size))
         )
-    return alignment.cut(picture, frame, size)
+    return alignment.cut(picture, frame, size, mirrored)
 
 
-def cut_for(prior: Domain, picture: Image.Image, frame: Frame) -> Image.Image:
+def cut_for(
+    prior: Domain, picture: Image.Image, frame: Frame, mirrored: bool = True
+) -> Image.Image:
     """As the prior's own pictures are: at its size, and between black bars if they have those."""
     if not prior.letterbox:
-        return cut(picture, frame, prior.size)
+        return cut(picture, frame, prior.size, mirrored)
     bar, boxed = prior.size // 8, Image.new("RGB", (prior.size,) * 2)
     if frame == widest(picture):
         shape = (prior.size, prior.size - 2 * bar)
@@ -82,18 +87,20 @@ def _agree(found: Frame, own: Frame) -> bool:
 
 class Framer:
     def __init__(
-        self, prior: Domain, open_finder: Callable[[], FaceFinder], aligned: bool = False
-    ) -> None:
-        """With `aligned`, all of its pictures are."""
-        self.prior, self.open_finder, self.aligned = prior, open_finder, aligned
+        self, prior: Domain, open_finder: Callable[[], FaceFinder],
+        open_detector: Callable[[], proposals.Detector], aligned: bool = False,
+    ) -> None:  # fmt: skip
+        """With `aligned`, all of its pictures are. The detector alone then checks their crop."""
+        self.prior, self.aligned = prior, aligned
+        self.open_finder, self.open_detector = open_finder, open_detector
 
     @cached_property
     def finder(self) -> FaceFinder:
         return self.open_finder()
 
     @cached_property
-    def cascade(self) -> proposals.Cascade:
-        return proposals.Cascade()
+    def detector(self) -> proposals.Detector:
+        return self.open_detector()
 
     def searches(self, aligned: bool = False) -> bool:
         return self.prior.faces and not aligned and not self.aligned
@@ -101,16 +108,26 @@ class Framer:
     def frame(
         self, picture: Image.Image, path: Path | None, aligned: bool = False
     ) -> tuple[Frame, str]:
-        """The largest face's frame, and what chose it."""
+        """The marked or else the largest face's frame, and what chose it."""
         frames, chooser = self.frames(picture, path, aligned)
         return frames[0], chooser
 
     def frames(
-        self, picture: Image.Image, path: Path | None, aligned: bool = False
+        self, picture: Image.Image, path: Path | None, aligned: bool = False, every: bool = False
     ) -> tuple[list[Frame], str]:
-        """All the faces' frames, largest first, and what chose them."""
+        """The faces' frames, largest first, and what chose them.
+
+        A landmark file's face comes first, and alone unless `every` face is wanted.
+        """
         if path and (marks := landmarks.file_beside(path)):
-            return [landmarks.read_frame(marks, *picture.size)], "landmark file"
+            marked = proposals.Proposal(landmarks.read_frame(marks, *picture.size), 1)
+            found = self.finder.find(picture) if every and self.searches(aligned) else []
+            others = [
+                one
+                for one in found
+                if len(proposals.distinct([marked, proposals.Proposal(one, 0)], 0.25)) > 1
+            ]
+            return [marked.frame, *others], "landmark file"
         if not self.prior.faces:
             return [widest(picture) if self.prior.letterbox else whole(picture)], "whole picture"
         square = picture.width == picture.height
@@ -120,8 +137,9 @@ class Framer:
                     f"it is {picture.width} x {picture.height} px, but an aligned face is square. "
                     "Leave out --aligned."
                 )
-            if log.isEnabledFor(WARNING):
-                self._notice_tight_crop(picture, path)
+            # The detector's terms would bar a commercial model from that use.
+            if log.isEnabledFor(WARNING) and not self.prior.commercial:
+                self._notice_wrong_crop(picture, path)
             return [whole(picture)], "whole picture"
         frames = self.finder.find(picture)
         if not frames:
@@ -134,13 +152,14 @@ class Framer:
             frames[0] = whole(picture)
         return frames, self.finder.name
 
-    def _notice_tight_crop(self, picture: Image.Image, path: Path | None) -> None:
-        """By the cascade alone, as --aligned is also the way round the refiner's licence."""
-        small = picture.resize((128, 128), Image.Resampling.BOX)
-        if self.cascade.largest_share(np.asarray(small)) > TIGHT:
+    def _notice_wrong_crop(self, picture: Image.Image, path: Path | None) -> None:
+        found = self.detector(np.asarray(picture.resize((96, 96), Image.Resampling.BOX)))
+        share = max((one.frame.side / 96 for one in found if one.score >= search.SURE), default=1)
+        if not LOOSE < share < TIGHT:
             log.warning(
-                "%s is a tighter crop than an aligned face, which shows the hair and the neck, so it "
-                "will be drawn badly. Leave out --aligned.", path or "The picture",
+                "%s is a %s crop than an aligned face, which shows the hair and the neck and no more, so "
+                "it will be drawn badly. Leave out --aligned.",
+                path or "The picture", "tighter" if share > 1 else "looser",
             )  # fmt: skip
 
     def align(self, picture: Image.Image, path: Path | None, aligned: bool = False) -> Image.Image:

@@ -1,10 +1,9 @@
 """Telling moving pictures from stills; reading GIF and WebP animations, and writing GIFs."""
 
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from PIL import Image, ImageSequence
 
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 Clip: TypeAlias = "Animation | Video"
 VIDEOS = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+CLEAR = 255  # the index that a GIF keeps for transparency
 MAX_ANIMATION_PIXELS = 300_000_000  # in all its frames, which are held until it is written
 
 
@@ -41,23 +41,30 @@ class Animation:
         with pictures.opened(self.path) as stored:
             starts = accumulate(self.durations, initial=0)
             for frame, start in zip(ImageSequence.Iterator(stored), starts, strict=False):
-                yield pictures.as_seen(frame.copy()), start * MILLISECOND
+                yield pictures.as_seen(frame.copy(), alpha=True), start * MILLISECOND
 
-    def write(self, frames: Iterator[Timed]) -> bytes:
-        drawn, stream = [picture for picture, _ in frames], BytesIO()
+    def write(self, frames: Iterator[Timed], file: Path) -> None:
+        drawn = [picture for picture, _ in frames]
         # One palette, and no dithering: both would change from frame to frame, and flicker.
         sample = drawn[:: 1 + len(drawn) // 8]
         strip = Image.new("RGB", (256, 256 * len(sample)))
         for index, picture in enumerate(sample):
             strip.paste(picture.resize((256, 256), Image.Resampling.NEAREST), (0, 256 * index))
-        palette = strip.quantize()
-        first, *rest = (one.quantize(palette=palette, dither=Image.Dither.NONE) for one in drawn)
-        repeats = {} if self.loop is None else {"loop": self.loop}
-        first.save(
-            stream, "GIF", save_all=True, append_images=rest, comment=pictures.SOFTWARE,
-            duration=self.durations if rest else self.durations[0], **repeats,
+        palette, indexed = strip.quantize(CLEAR), []
+        options: dict[str, Any] = {} if self.loop is None else {"loop": self.loop}
+        for picture in drawn:
+            indexed.append(
+                picture.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
+            )
+            if picture.mode == "RGBA":
+                indexed[-1].paste(
+                    CLEAR, mask=picture.getchannel("A").point([255] * 128 + [0] * 128)
+                )
+                options |= {"transparency": CLEAR, "disposal": 2, "optimize": False}
+        indexed[0].save(
+            file, "GIF", save_all=True, append_images=indexed[1:], comment=pictures.SOFTWARE,
+            duration=self.durations if indexed[1:] else self.durations[0], **options,
         )  # fmt: skip
-        return stream.getvalue()
 
 
 def open_clip(path: Path) -> "Clip | None":

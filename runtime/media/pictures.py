@@ -99,10 +99,12 @@ def name_of(stem: str) -> str:
 _MISSING = "there is no such file or folder. Check the path."
 
 
-def read_picture(path: Path | BytesIO, most_pixels: int = MAX_PIXELS) -> Image.Image:
+def read_picture(
+    path: Path | BytesIO, most_pixels: int = MAX_PIXELS, alpha: bool = False
+) -> Image.Image:
     """The picture as a viewer shows it: upright, in 8-bit sRGB."""
     with opened(path, most_pixels) as stored:
-        return as_seen(stored)
+        return as_seen(stored, alpha)
 
 
 @contextmanager
@@ -133,8 +135,11 @@ def opened(path: Path | BytesIO, most_pixels: int = MAX_PIXELS) -> Iterator[Imag
         raise PictureError(f"the picture is damaged ({error}). Save or copy it again.") from error
 
 
-def as_seen(picture: Image.Image) -> Image.Image:
-    """It may change `picture`. The work is done in bands, so that a large one is held only twice."""
+def as_seen(picture: Image.Image, alpha: bool = False) -> Image.Image:
+    """RGB over white, or with `alpha` RGBA if it has transparency. It may change `picture`.
+
+    The work is done in bands, so that a large one is held only twice.
+    """
     ImageOps.exif_transpose(picture, in_place=True)
     mode = {"1": "L", "I": "L", "L": "L", "CMYK": "CMYK"}.get(
         picture.mode.rstrip("A").split(";")[0], "RGB"
@@ -144,15 +149,24 @@ def as_seen(picture: Image.Image) -> Image.Image:
         source = ImageCms.ImageCmsProfile(BytesIO(profile))
         if source.profile.xcolor_space.strip() == mode.replace("L", "GRAY"):
             to_srgb = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    seen = Image.new("RGB", picture.size, "white")
+    seen = Image.new(
+        "RGBA" if alpha and picture.has_transparency_data else "RGB", picture.size, "white"
+    )
     for top in range(0, picture.height, BAND):
         band = picture.crop((0, top, picture.width, min(top + BAND, picture.height)))
         if band.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
             band = Image.fromarray((np.asarray(band) / 257).round().clip(0, 255).astype(np.uint8))
         band = band.convert("RGBA") if band.has_transparency_data else band
         colours = to_srgb.apply(band.convert(mode)) if to_srgb else band.convert("RGB")
-        seen.paste(colours, (0, top), band if band.mode == "RGBA" else None)
-    return seen
+        if seen.mode == "RGBA":
+            colours.putalpha(band.getchannel("A") if band.mode == "RGBA" else 255)
+        seen.paste(colours, (0, top), band if band.mode == "RGBA" != seen.mode else None)
+    opaque = seen.mode == "RGBA" and seen.getchannel("A").getextrema()[0] == 255
+    return seen.convert("RGB") if opaque else seen
+
+
+def over_white(picture: Image.Image) -> Image.Image:
+    return picture if picture.mode == "RGB" else as_seen(picture)
 
 
 def encoded(picture: Image.Image, suffix: str) -> bytes:
@@ -165,7 +179,7 @@ def encoded(picture: Image.Image, suffix: str) -> bytes:
             f"a {suffix} file holds at most {longest:,} px a side. Give --size, or use png."
         )
     if suffix == ".jpg":
-        picture.save(stream, "JPEG", quality=92, comment=SOFTWARE)
+        over_white(picture).save(stream, "JPEG", quality=92, comment=SOFTWARE)
     else:
         (mark := Image.Exif())[ExifTags.Base.Software] = SOFTWARE
         picture.save(stream, "WEBP", quality=90, method=2, exif=mark)

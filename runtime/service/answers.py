@@ -5,9 +5,11 @@ import zipfile
 from io import BytesIO
 from typing import NamedTuple
 
-from ..drawing.stills import Face
+from PIL import Image
+
 from ..engine import Engine
 from ..errors import PictureError, TooLarge
+from ..faces.reports import Face
 from ..media import pictures
 from .parameters import Order
 
@@ -21,13 +23,17 @@ class Answer(NamedTuple):
     faces: list[Face]
 
 
-def answer(engine: Engine, upload: BytesIO, order: Order, most_pixels: int) -> Answer:
-    request = order.request
+def still_picture(upload: BytesIO, most_pixels: int, alpha: bool) -> Image.Image:
     with pictures.opened(upload, most_pixels) as stored:
         if stored.format in ("GIF", "WEBP") and getattr(stored, "is_animated", False):
             raise PictureError("it is an animation. Send one frame of it.")
-        picture = pictures.as_seen(stored)
-        del stored  # or a large picture might be held twice
+        return pictures.as_seen(stored, alpha)
+
+
+def answer(engine: Engine, upload: BytesIO, order: Order, most_pixels: int) -> Answer:
+    request = order.request
+    picture = still_picture(upload, most_pixels, alpha=request.whole)
+
     still = engine.still(picture, request)
     del picture
     still.drop_the_picture()

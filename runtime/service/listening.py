@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from contextlib import suppress
 from logging import getLogger
 
 import uvicorn
@@ -59,7 +60,10 @@ def run(app: ASGIApp, on: socket.socket, name: str, grace: int = GRACE_SECONDS) 
     config = uvicorn.Config(
         app, http=_Protocol, log_level="error", access_log=False, timeout_graceful_shutdown=grace
     )
-    uvicorn.Server(config).run([on])
+    # On stopping, uvicorn would report each request that it cuts off as a crash.
+    getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    with suppress(KeyboardInterrupt):
+        (server := uvicorn.Server(config)).run([on])
 
 
 def for_this_machine_alone(app: Starlette) -> None:

@@ -7,6 +7,7 @@ from io import BytesIO
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
+from .. import memory
 from ..engine import Engine
 from ..errors import NoFaceError, PictureError, TooLarge
 from ..flags import ServiceOptions
@@ -26,35 +27,17 @@ class RequestQueue:
             raise HTTPException(503, "The service is busy. Try again.", {"Retry-After": "1"})
         self.held += 1
         try:
-            upload = await self._read(request)
+            upload = await read_upload(request, self.limits.max_megabytes)
             return await asyncio.wrap_future(
                 self.threads.submit(self._answer, engine, upload, order)
             )
         finally:
             self.held -= 1
 
-    async def _read(self, request: Request) -> BytesIO:
-        """Into memory alone, so that no upload reaches a disk."""
-        if request.headers.get("content-type", "").startswith("multipart/"):
-            raise HTTPException(
-                415, "Send the picture itself as the body: curl --data-binary @me.jpg"
-            )
-        most, upload = self.limits.max_megabytes * 10**6, BytesIO()
-        too_large = HTTPException(413, f"The upload is over the limit of {most // 10**6} MB.")
-        if int(request.headers.get("content-length", 0)) > most:
-            raise too_large
-        try:
-            async with asyncio.timeout(UPLOAD_SECONDS):
-                async for chunk in request.stream():
-                    if upload.write(chunk) and upload.tell() > most:
-                        raise too_large
-        except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, f"The upload did not end within {UPLOAD_SECONDS} s.") from None
-        return upload
-
     def _answer(self, engine: Engine, upload: BytesIO, order: Order) -> Answer:
         try:
-            return answer(engine, upload, order, self.limits.max_megapixels * 10**6)
+            with memory.running_out_named():
+                return answer(engine, upload, order, self.limits.max_megapixels * 10**6)
         except NoFaceError:
             raise HTTPException(422, "No face was found in the picture.") from None
         except PictureError as error:
@@ -62,3 +45,21 @@ class RequestQueue:
             raise HTTPException(
                 status, f"The upload cannot be used: {in_their_terms(error)}"
             ) from None
+
+
+async def read_upload(request: Request, megabytes: int) -> BytesIO:
+    """Into memory alone, so that no upload reaches a disk."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(415, "Send the picture itself as the body: curl --data-binary @me.jpg")
+    most, upload = megabytes * 10**6, BytesIO()
+    too_large = HTTPException(413, f"The upload is over the limit of {most // 10**6} MB.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                if upload.write(chunk) and upload.tell() > most:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"The upload did not end within {UPLOAD_SECONDS} s.") from None
+    return upload

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from logging import getLogger
 from pathlib import Path
@@ -28,6 +29,7 @@ from polystyle.pipelines.steps import ARTIFACTS, PIPELINES
 from polystyle.runtime.drawing import stills
 from polystyle.runtime.drawing.styles import Style, notice_small_references
 from polystyle.runtime.errors import UsageError
+from polystyle.runtime.faces.reports import Face
 from polystyle.runtime.media import clips, pictures
 from polystyle.runtime.request import DrawingKeywords, DrawingRequest
 from polystyle.tasks.drawing import SETTINGS, open_engine
@@ -77,9 +79,8 @@ class Model:
         out: PathLike,
         style: str | None = None,
         **options: Unpack[DrawingKeywords],
-    ) -> None:
-        """Writes a video as an MP4 file, or an animation as a GIF."""
-
+    ) -> list[Face]:
+        """Writes a video as an MP4 file, or an animation as a GIF. Returns its faces."""
         chosen = self._only(style, request := DrawingRequest(**options))
         clip, file = clips.open_clip(Path(video)), Path(out)
         if clip is None:
@@ -89,9 +90,8 @@ class Model:
                 f"The result of {video} needs a name of its own, ending in {clip.suffix}."
             )
         sequence = self._engine.sequence(clip, request)
-        if sequence.note:
-            log.warning("%s", sequence.note)
-        outputs.write_files(file.parent, {file.name: sequence.draw(chosen)})
+        outputs.write_files(file.parent, {file.name: partial(sequence.write, chosen)})
+        return sequence.faces
 
     def _chosen(self, styles: Sequence[str] | None, request: DrawingRequest) -> list[Style]:
         notice_small_references(
@@ -106,10 +106,8 @@ class Model:
         return chosen
 
     def _still(self, picture: Picture, request: DrawingRequest) -> stills.Still:
-        opened, path = open_picture(picture)
-        if (still := self._engine.still(opened, request, path)).note:
-            log.warning("%s", still.note)
-        return still
+        opened, path = open_picture(picture, alpha=request.whole)
+        return self._engine.still(opened, request, path)
 
 
 def _drawn(still: stills.Still, style: Style) -> Image.Image:
@@ -118,10 +116,10 @@ def _drawn(still: stills.Still, style: Style) -> Image.Image:
     return drawn
 
 
-def open_picture(picture: Picture) -> tuple[Image.Image, Path | None]:
+def open_picture(picture: Picture, alpha: bool = False) -> tuple[Image.Image, Path | None]:
     if isinstance(picture, Image.Image):
-        return pictures.as_seen(picture.copy()), None
-    return pictures.read_picture(Path(picture)), Path(picture)
+        return pictures.as_seen(picture.copy(), alpha), None
+    return pictures.read_picture(Path(picture), alpha=alpha), Path(picture)
 
 
 @dataclass(frozen=True)

@@ -112,5 +112,5 @@ def work_through(pictures: list[str], out: str, job: "PictureJob") -> None:
     tally = for_each_picture(pictures, out, job)
     if tally.done:
         typer.echo(tally.summary(out))
-    if tally.skipped or tally.in_part:
+    if tally.skipped:
         raise typer.Exit(1)

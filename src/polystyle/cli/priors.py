@@ -134,6 +134,19 @@ def train_refiner(
 
 
 @app.command(hidden=True)
+def train_detector(
+    pictures: Pictures, out: options.LocalOut, length: Length = 1, terms: Terms = "not stated"
+) -> None:
+    """Train the face detector that ships inside the package, on any pictures. YuNet labels them.
+
+    Example: polystyle prior train-detector photos paintings --out detector --licence CC0
+    """
+    from polystyle.tasks.bundled_networks import train_face_detector
+
+    raise typer.Exit(1 if train_face_detector(pictures, out, length, terms) else 0)
+
+
+@app.command(hidden=True)
 def train_face_network(
     pictures: Pictures,
     labels: Annotated[Path, typer.Option(help="What scripts/label_faces.py wrote.")],

@@ -1,7 +1,8 @@
-"""Training the frame refiner and the face network. Each returns how many pictures were left out."""
+"""Training the bundled face networks. Each returns how many pictures were left out."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from logging import getLogger
 from pathlib import Path
 
 import torch
@@ -10,20 +11,28 @@ from torch import Tensor, nn
 from polystyle.components.storage.datasets import read_all
 from polystyle.components.storage.outputs import OutputFolder, output_folder
 from polystyle.components.system.progress import reporting, track
-from polystyle.model.export.refiner import serialized
+from polystyle.model.export.finder import detector_graph, refiner_graph
 from polystyle.model.faces import mesh
 from polystyle.model.faces.face_network import INPUT_SIZE, PATCHES
 from polystyle.model.io import checksums, manifests, tensor_files
 from polystyle.model.networks.dino import Dino
-from polystyle.model.pretraining.faces import face_training, pseudo_labels, refiner_training
+from polystyle.model.pretraining.faces import (
+    detector_samples,
+    detector_training,
+    face_training,
+    pseudo_labels,
+    refiner_training,
+)
 from polystyle.model.pretraining.faces.pseudo_labels import Labels
 from polystyle.model.pretraining.prior.assembly import origin_of
 from polystyle.model.training.checkpoints import checkpoint_in
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Licence
-from polystyle.runtime.errors import PolystyleError, UsageError
+from polystyle.runtime.errors import PictureError, PolystyleError, UsageError
+from polystyle.runtime.faces.proposals import YuNet
 from polystyle.runtime.media import pictures
 
+log = getLogger(__name__)
 MEDIAPIPE = Licence("mediapipe", "Apache-2.0; its mesh and outline labelled the faces", True)
 
 
@@ -36,9 +45,41 @@ def train_frame_refiner(paths: Sequence[Path], out: Path, length: float, terms: 
             reporting("training the refiner") as report,
         ):
             refiner = refiner_training.train_refiner(pixels, _resnet18(), file, length, report)
-        (folder.staging / "refiner.onnx").write_bytes(serialized(refiner.cpu().float()))
-        _publish(folder, {}, len(pixels), length, terms)
+        (folder.staging / "refiner.onnx").write_bytes(refiner_graph(refiner.cpu().float()))
+        _publish(folder, {}, len(pixels), length, terms, [records.RESNET18.licence])
     return skipped
+
+
+def train_face_detector(paths: Sequence[Path], out: Path, length: float, terms: str) -> int:
+    teacher = YuNet(fetch.fetch(records.YUNET).read_bytes(), detector_samples.LOOKALIKE)
+    sources, examples = pictures.list_sources(paths), []
+    with output_folder(out, "detector") as folder:
+        for source in track(sources, "labelling pictures"):
+            try:
+                examples.append(
+                    detector_samples.labelled(pictures.read_picture(source.path), teacher)
+                )
+            except PictureError as error:
+                log.error("%s: %s", source.path, error)
+        if not detector_samples.Sampler(examples).faces:
+            raise PolystyleError("The pictures show no faces. Training needs thousands to be good.")
+        key = checksums.of_values([source.name for source in sources], length)
+        with (
+            checkpoint_in(folder.resumable, key) as file,
+            reporting("training the detector") as report,
+        ):
+            mobilenet = tensor_files.load(fetch.fetch(records.MOBILENET))
+            detector = detector_training.train_detector(examples, mobilenet, file, length, report)
+        (folder.staging / "detector.onnx").write_bytes(detector_graph(detector))
+        _publish(
+            folder,
+            {},
+            len(examples),
+            length,
+            terms,
+            [records.MOBILENET.licence, records.YUNET.licence],
+        )
+    return len(sources) - len(examples)
 
 
 def train_face_network(
@@ -77,7 +118,12 @@ def train_face_network(
             network = face_training.train_face_network(
                 pixels, parts, labels, _resnet18(), file, length=length, report=report
             )
-        taught_by = (records.DINOV2.licence, records.CLIP_B32.licence, MEDIAPIPE)
+        taught_by = (
+            records.RESNET18.licence,
+            records.DINOV2.licence,
+            records.CLIP_B32.licence,
+            MEDIAPIPE,
+        )
         _publish(folder, {"face": network, "head": head}, len(pixels), length, terms, taught_by)
 
 
@@ -107,11 +153,11 @@ def _publish(
     count: int,
     length: float,
     terms: str,
-    taught_by: Sequence[Licence] = (),
+    taught_by: Sequence[Licence],
 ) -> None:
     for name, network in networks.items():
         tensor_files.save(network.half().state_dict(), folder.staging / f"{name}.safetensors")
-    licences = (Licence(folder.kind, terms, False), records.RESNET18.licence, *taught_by)
+    licences = (Licence(folder.kind, terms, False), *taught_by)
     fields = {"pictures": count, "length": length, "licences": [*map(asdict, licences)]}
     manifests.write(folder.staging, folder.kind, fields)
     folder.publish()

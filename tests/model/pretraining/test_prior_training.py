@@ -1,10 +1,12 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
+from polystyle.components.media.finders import GRAPHS
 from polystyle.model import prior
 from polystyle.model.backbone import Backbone
 from polystyle.model.networks.generator import GeneratorSpec
@@ -17,6 +19,7 @@ from polystyle.model.training import checkpoints
 from polystyle.model.training.optimizers import Muon
 from polystyle.model.weights import fetch, records
 from polystyle.runtime.faces.finder import FaceFinder
+from polystyle.runtime.faces.proposals import Detector
 
 NARROW = Schedule(
     GeneratorSpec((16,) * 6 + (8,), 16, 2),
@@ -145,8 +148,20 @@ def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):
         == 1
     )
     assert (
-        FaceFinder((tmp_path / "refiner" / "refiner.onnx").read_bytes()).find(
-            Image.new("RGB", (99, 99))
-        )
+        FaceFinder(
+            GRAPHS["detector"].read_bytes(), (tmp_path / "refiner" / "refiner.onnx").read_bytes()
+        ).find(Image.new("RGB", (99, 99)))
         == []
     )
+
+
+def test_the_detector_is_trained_from_unlabelled_pictures(cli, shared, demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("POLYSTYLE_WEIGHTS", str(shared / "published" / "weights"))
+    assert (
+        cli("prior", "train-detector", demo / "faces", "--out", tmp_path, "--length", 0.005)[0] == 0
+    )
+    face = Image.open(demo / "faces" / "face-1.jpg").resize((80, 80))
+    found = Detector((tmp_path / "detector.onnx").read_bytes())(
+        np.asarray(ImageOps.expand(face, 40, "grey"))
+    )
+    assert abs(max(found, key=lambda one: one.score).frame.centre - (80 + 80j)) < 15

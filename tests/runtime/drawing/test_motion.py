@@ -36,7 +36,7 @@ def test_a_face_is_painted_again_only_when_it_changes(result, monkeypatch):
     )
     ImageDraw.Draw(shouting := FACE.copy()).ellipse(MOUTH, "black")
     (style,), video, counts, drawn = engine.styles(["oil"], request), VideoState(None), [], []
-    for picture in (FACE, FACE.rotate(0.5), FACE.rotate(1), shouting, shouting):
+    for picture in (FACE, *(FACE.rotate(0, translate=(n, 0)) for n in (1, 2)), shouting, shouting):
         drawn.append(
             Still(engine.drawer, picture, {1: framing.whole(FACE)}, [1], request, video=video).draw(
                 style
@@ -50,7 +50,12 @@ def test_a_face_is_painted_again_only_when_it_changes(result, monkeypatch):
 
 @pytest.mark.parametrize("length", [6, 13, 40])
 def test_a_track_is_smoothed_by_a_local_parabola(length):
-    places = np.random.default_rng(0).normal(100, 3, length)
+    places = np.exp(np.linspace(1, 4, length))
     smoothed = tracks._smoothed({n: Frame(complex(x), 50) for n, x in enumerate(places)}, 24)
     wanted = savgol_filter(places, min(12, length - 1) | 1, 2)
     np.testing.assert_allclose([one.centre.real for one in smoothed.values()], wanted)
+
+
+def test_one_stray_frame_does_not_move_a_track():
+    smoothed = tracks._smoothed({n: Frame(complex(100 + 9 * (n == 4)), 50) for n in range(10)}, 24)
+    np.testing.assert_allclose([one.centre.real for one in smoothed.values()], 100)

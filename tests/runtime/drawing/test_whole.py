@@ -1,19 +1,18 @@
-"""Whole pictures, scenes and videos."""
+"""Whole pictures, their edges, and scenes."""
 
-import av
+import cv2
 import numpy as np
 import pytest
-from flicker import flicker_figures, sequence
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import polystyle
-from polystyle.components.media.finders import open_finder
-from polystyle.runtime.drawing import pasting
-from polystyle.runtime.faces import alignment, tracks
+from polystyle.runtime.drawing import edges, pasting
+from polystyle.runtime.engine import Engine
+from polystyle.runtime.faces import alignment
 from polystyle.runtime.faces.frame import Frame
-from polystyle.runtime.media import clips, videos
 from polystyle.runtime.media.pictures import read_picture
 
 from commands import FACES, gap
@@ -55,12 +54,12 @@ def changed_faces(drawn, picture):
     return [gap(drawn.crop(box), picture.crop(box)) > 5 for box in middles]
 
 
-def test_every_face_is_redrawn_in_place_and_small_ones_are_named(stylize, group, tmp_path):
+def test_every_face_is_redrawn_in_place_however_small(stylize, group, tmp_path):
     group.save(tmp_path / "group.png")
     status, said = stylize(tmp_path / "group.png", "--whole")
-    assert (status, "1 of 3 faces" in said, "face 2 at (20" in said) == (1, True, True)
+    assert (status, "3 faces found, 3 drawn" in said) == (0, True)
     drawn = Image.open(tmp_path / "out" / "group" / "oil.png")
-    assert (drawn.size, changed_faces(drawn, group)) == (group.size, [True, False, True])
+    assert (drawn.size, changed_faces(drawn, group)) == (group.size, [True, True, True])
     assert gap(drawn.crop((0, 220, 230, 391)), group.crop((0, 220, 230, 391))) == 0
 
     assert stylize(tmp_path / "group.png", "--whole", "--face", 1)[0] == 0
@@ -133,70 +132,104 @@ def test_a_shift_a_scaling_or_a_turn_hardly_changes_the_result(model, photo):
     assert max(gap(model.stylize(one, "oil"), usual) for one in moved) < 0.7 * four_pixels_off
 
 
-def test_a_video_keeps_its_sound_and_hardly_flickers(stylize, model, photo, tmp_path):
-    source, drawn = tmp_path / "clip.MOV", tmp_path / "out" / "clip" / "oil.mp4"
-    sequence(
-        read_picture(photo).crop((90, 40, 450, 400)).resize((270, 270)), 7, tmp_path / "clip.mov"
-    )
-    (tmp_path / "clip.mov").rename(source)
-    assert stylize(source, "--whole")[0] == 0
-    with av.open(drawn) as file:
-        samples = np.concatenate([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
-    assert np.abs(np.fft.rfft(samples, 48_000)).argmax() == pytest.approx(440, abs=2)
-    before, after = (list(videos.Video(one).frames()) for one in (source, drawn))
-    assert [float(t) for _, t in after] == pytest.approx([float(t) for _, t in before], abs=1e-3)
-    assert gap(*(one[3][0].crop((0, 230, 40, 270)) for one in (before, after))) < 3
-    assert gap(*(one[3][0].crop((110, 110, 150, 150)) for one in (before, after))) > 10
-    figures = flicker_figures(model, "oil", source, drawn)
-    assert figures["the drawn video"] < 0.5 * figures["frames drawn one by one"]
+def test_a_head_belongs_to_its_neck_and_the_clothes_stay(model, photo):
+    picture, ink = read_picture(photo), model.styles[0]
+    drawn = model.stylize(picture, ink, whole=True)
 
-    drawn.write_bytes(own := source.read_bytes())
-    status, said = stylize(source, "--whole", "--size", 128)
-    assert (status, "oil.mp4" in said, drawn.read_bytes() == own) == (1, True, True)
+    def colour_gap(box):
+        return gap(*(np.mean(one.crop(box), (0, 1)) for one in (drawn, picture)))
 
-
-def test_a_phones_video_is_turned_upright_and_loses_its_place(model, tmp_path):
-    face = read_picture(FACES[0])
-    with av.open(tmp_path / "phone.mp4", "w") as file:
-        file.metadata["location"] = "+48.8583+002.2945/"
-        stream = file.add_stream("libx264", 30, width=256, height=256)
-        stream.set_display_rotation(-90)
-        for _ in range(2):
-            file.mux(stream.encode(av.VideoFrame.from_image(face.rotate(90))))
-        file.mux(stream.encode())
-    model.stylize_video(
-        tmp_path / "phone.mp4", tmp_path / "out.mp4", "oil", aligned=True, strength=0, size=256
-    )
-    assert gap(next(videos.Video(tmp_path / "out.mp4").frames())[0], face) < 5
-    assert ["location" in av.open(tmp_path / n).metadata for n in ("phone.mp4", "out.mp4")] == [
+    cheek, neck, collar = (205, 215, 235, 245), (235, 318, 285, 335), (120, 370, 170, 400)
+    assert gap(drawn.crop(cheek), picture.crop(cheek)) > 10
+    assert (colour_gap(cheek) < 45, colour_gap(neck) < 25, colour_gap(collar) < 1) == (
         True,
-        False,
-    ]
-
-
-def test_a_gif_keeps_its_timing_and_bad_videos_are_named(stylize, tmp_path):
-    first, *rest = (read_picture(FACES[0]).rotate(turn) for turn in (0, 3, 6))
-    first.save(
-        tmp_path / "nod.gif", save_all=True, append_images=rest, duration=[50, 300, 80], loop=0
+        True,
+        True,
     )
-    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile nod.gif\n")
-    for _ in range(2):  # the second time it replaces its own file
-        status, said = stylize(tmp_path / "list.mp4", tmp_path / "nod.gif", "--aligned")
-        assert (status, "list.mp4: it is not a video" in said, "1 of 2 done" in said) == (
-            1,
-            True,
-            True,
-        )
-    drawn = clips.Animation(tmp_path / "out" / "nod" / "oil.gif")
-    assert (drawn.durations, drawn.loop) == ([50, 300, 80], 0)
 
 
-def test_a_face_that_comes_in_between_searches_is_followed_from_its_first_picture():
-    face, pictures = read_picture(FACES[0]).resize((128, 128)), []
-    for index in range(14):
-        pictures.append(Image.new("RGB", (200, 140), "grey"))
-        if index >= 9:
-            pictures[-1].paste(face, (3 * index, 5))
-    (track,) = tracks.follow(open_finder("builtin"), pictures, 24)
-    assert list(track) == [9, 10, 11, 12, 13]
-    assert max(one.distance(Frame(3 * n + 63.5 + 68.5j, 64)) for n, one in track.items()) < 0.04
+def test_a_landmark_file_adds_a_face(stylize, group, tmp_path):
+    group.save(tmp_path / "group.png")
+    (tmp_path / "group.face.yaml").write_text("box: [60, 260, 130, 350]")
+    assert "4 faces found, 4 drawn" in stylize(tmp_path / "group.png", "--whole")[1]
+    (tmp_path / "group.face.yaml").write_text("box: [50, 60, 120, 150]")
+    assert "3 faces found, 3 drawn" in stylize(tmp_path / "group.png", "--whole")[1]
+    assert "1 face found, 1 drawn: face 1 at (2" in stylize(tmp_path / "group.png")[1]
+
+
+@pytest.mark.parametrize("options", [{}, {"scene": True, "strength": 0.5}, {"transparent": True}])
+def test_transparency_is_kept(model, options):
+    picture = read_picture(FACES[0])
+    picture.putalpha(alpha := Image.radial_gradient("L").point(lambda level: 900 - 5 * level))
+    drawn = np.asarray(model.stylize(picture, "oil", whole=True, **options))
+    assert gap(drawn[100:150, 100:150], np.asarray(picture)[100:150, 100:150]) > 3
+    assert (drawn[..., 3] <= alpha).all()
+    assert (drawn[..., 3] == alpha).all() != ("transparent" in options)
+
+
+def test_a_picture_that_exhausts_memory_is_named_and_the_batch_goes_on(stylize, monkeypatch):
+    real, hungry = (
+        Engine.still,
+        iter(
+            [
+                lambda: torch.empty(1 << 50),
+                lambda: cv2.resize(np.zeros((2, 2)), (1 << 25,) * 2),
+                lambda: np.empty(1 << 50),
+                str,
+            ]
+        ),
+    )
+    monkeypatch.setattr(Engine, "still", lambda *given: (next(hungry)(), real(*given))[1])
+    status, said = stylize(*FACES[:4])
+    assert (status, said.count("does not fit in this machine's memory"), "1 of 4 done" in said) == (
+        1,
+        3,
+        True,
+    )
+
+
+@given(st.complex_numbers(max_magnitude=60), st.floats(60, 250), st.floats(-3.2, 3.2))
+def test_a_view_lies_inside_the_photo(shift, half_side, turn):
+    frame = Frame(100 + 120j + shift, half_side * np.exp(1j * turn))
+    view = (
+        edges.WHOLE
+        if (past := edges.beyond((200, 240), frame)) is None
+        else edges.view_without(past, frame)
+    )
+    shown, slack = frame.moved(view.centre, view.axis), 0.07 * frame.side
+    assert (shown.quad > -slack).all()
+    assert (shown.quad < np.add((200, 240), slack)).all()
+    assert shown.side > 0.55 * min(200, frame.side)
+
+
+def test_a_tight_selfie_shows_what_the_photo_does_and_no_more(model):
+    selfie = read_picture(FACES[0]).crop((60, 95, 200, 235)).resize((560, 560))
+    assert gap(model.stylize(selfie, "oil", strength=0, size=128), selfie.resize((128, 128))) < 12
+    greys = [
+        np.asarray(one.convert("L").resize((32, 32))).ravel()
+        for one in (model.stylize(selfie, "oil"), selfie)
+    ]
+    assert np.corrcoef(*greys)[0, 1] > 0.6
+
+
+def test_nothing_is_painted_on_a_collages_backdrop(model, shared):
+    picture = read_picture(shared / "cases" / "collage80.jpg").crop((300, 0, 500, 200))
+    changes = np.abs(np.asarray(model.stylize(picture, "oil", whole=True), int) - picture).max(2)
+    assert max(changes[94:106].max(), changes[:, 94:106].max()) < 25
+
+
+def test_what_covers_a_face_is_not_painted(model):
+    picture = read_picture(FACES[0]).resize((512, 512))
+    ImageDraw.Draw(picture).rounded_rectangle((200, 330, 330, 512), 15, (40, 110, 190), "white", 4)
+    cup = (225, 355, 305, 460)
+    assert gap(model.stylize(picture, "oil", whole=True).crop(cup), picture.crop(cup)) < 5
+
+
+@pytest.mark.parametrize("strokes", [True, False])
+def test_a_scene_has_no_colours_that_the_style_lacks(model, strokes):
+    ImageDraw.Draw(page := Image.new("RGB", (320, 200), "white")).text(
+        (20, 80), "Happy birthday", "black", font_size=36
+    )
+    drawn = np.asarray(model.stylize(page, "oil", whole=True, scene=True, strokes=strokes), int)
+    assert np.quantile(np.ptp(drawn, axis=2), 0.999) < 110
+    assert np.corrcoef(drawn.mean(2).ravel(), np.mean(page, 2).ravel())[0, 1] > 0.65

@@ -3,7 +3,7 @@ import csv
 
 import numpy as np
 import pytest
-from finder_accuracy import frame_errors
+from finder_accuracy import agreement, frame_errors, placed
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -12,6 +12,7 @@ import polystyle
 from polystyle.components.media.finders import open_finder
 from polystyle.runtime.faces.frame import Frame
 from polystyle.runtime.faces.framing import whole
+from polystyle.runtime.faces.proposals import YuNet
 from polystyle.runtime.media.pictures import read_picture
 
 
@@ -88,3 +89,52 @@ def test_an_aligned_face_is_left_as_it_is_and_a_shifted_one_is_not(demo):
     assert polystyle.align(face, finder="builtin").tobytes() == face.tobytes()
     shifted = face.rotate(0, translate=(8, 0))
     assert polystyle.align(shifted, finder="builtin").tobytes() != shifted.tobytes()
+
+
+@pytest.mark.parametrize("degrees", [-60, 45, 90, 180, 270])
+def test_a_tilted_or_turned_face_is_found_with_its_tilt(builtin, demo, degrees):
+    truth = Frame(300 + 280j, cmath.rect(110, np.radians(degrees)))
+    (found,) = builtin.find(placed(read_picture(demo / "faces" / "face-2.jpg"), truth, 600))
+    assert found.distance(truth) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "degrees"),
+    [
+        ("scan-90", 90),
+        ("scan-180", 180),
+        ("tilt-45", 45),
+        ("profile", None),
+        ("tight-selfie-no-forehead", None),
+    ],
+)
+def test_awkward_faces_are_found(finder, shared, name, degrees):
+    (found,) = finder.find(read_picture(shared / "cases" / f"{name}.jpg"))
+    assert degrees is None or abs(abs(np.degrees(cmath.phase(found.axis))) - degrees) < 12
+
+
+def test_a_crowd_is_found_as_yunet_finds_it(builtin, shared):
+    yunet = YuNet(
+        (shared / "published" / "weights" / "face_detection_yunet_2023mar.onnx").read_bytes(), 0.1
+    )
+    counts = agreement(builtin, yunet, [shared / "data" / "photos" / "group-crowd.jpg"])
+    assert counts["of those, found"] >= 0.9 * counts["YuNet's faces"] > 10
+    assert counts["found where YuNet sees nothing"] == 0
+
+
+def test_small_faces_are_found_all_over_a_large_photo(builtin, demo):
+    picture, corners = (
+        Image.new("RGB", (4032, 700), "grey"),
+        [(90 + 430 * n, 60 * n) for n in range(9)],
+    )
+    for index, corner in enumerate(corners):
+        picture.paste(
+            read_picture(demo / "faces" / f"face-{index % 5 + 1}.jpg").resize((60, 60)), corner
+        )
+    found = sorted((one.centre for one in builtin.find(picture)), key=lambda centre: centre.real)
+    np.testing.assert_allclose(found, [complex(x + 30, y + 30) for x, y in corners], atol=4)
+
+
+def test_a_patch_beside_a_painted_cheek_is_no_face(finder, shared):
+    found = finder.find(read_picture(shared / "cases" / "filonov.jpg"))
+    assert not found or found[0].side > 300

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, ImageOps
 
 import polystyle
 from polystyle.runtime.media.pictures import read_picture
@@ -90,12 +90,15 @@ def test_results_carry_no_place_and_odd_names_do_not_collide(cli, result, tmp_pa
     ]
 
 
-def test_a_tight_crop_given_as_aligned_is_noticed_and_a_true_one_is_not(cli, demo, tmp_path):
+def test_a_tight_or_loose_crop_given_as_aligned_is_noticed_and_a_true_one_is_not(
+    cli, demo, tmp_path
+):
     for face in FACES:
         Image.open(face).crop((52, 64, 204, 216)).save(tmp_path / f"{face.stem}.png")
+        ImageOps.expand(Image.open(face), 70, "grey").save(tmp_path / f"{face.stem}-loose.png")
     said = cli("align", tmp_path, "--aligned", "--out", tmp_path / "out")[1]
-    assert said.count("Leave out --aligned") == len(FACES)
+    assert [said.count(word) for word in ("tighter", "looser")] == [len(FACES)] * 2
     assert (
-        "tighter"
+        "--aligned"
         not in cli("align", *demo.glob("*/*.jpg"), "--aligned", "--out", tmp_path / "out")[1]
     )
