@@ -15,6 +15,7 @@ from .arrays import places, resized
 SIDE = 128  # of the masks
 WHOLE = Frame(0j, 1 + 0j)  # a view of a drawing is a frame in -1..1 across it
 FACE = 0.1j  # the middle of the features, which a view keeps near its own
+MOST_TILT = math.radians(20)  # that a view may leave the face with
 SLIVER = 0.002  # a share of a drawing that nobody would notice
 
 
@@ -32,7 +33,7 @@ def view_without(barred: Array, frame: Frame) -> Frame:
         return WHOLE
     free, best = (barred < 0.3).astype(np.uint8), []
     tilt = (cmath.phase(frame.axis) + math.pi / 4) % (math.pi / 2) - math.pi / 4
-    for share in (0, 0.5, 1):
+    for share in (0, 0.5, 1) if abs(tilt) < MOST_TILT else (0,):
         turn, middle = cmath.rect(1, -share * tilt), (SIDE - 1) / 2 * (1 + 1j)
         turned = alignment.warp(
             free, Frame(middle, turn * SIDE / 2), SIDE, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT

@@ -13,7 +13,6 @@ from .proposals import Detector, Proposal, YuNet, distinct
 from .pyramid import Pyramid
 from .search import Search
 
-WORKING_SIZE = 4096
 SMALLEST = 20  # pixels across a head
 # Nearly every real face has a logit above 8, and nearly every mistake one below 5.
 FACE_BAR = 6.0
@@ -40,15 +39,13 @@ class FaceFinder:
         self, picture: Image.Image, known: Sequence[Frame] = (), quick: bool = False
     ) -> list[Frame]:
         """The faces' frames in an RGB picture, largest first. A video gives those `known` from before."""
-        reduction = -(-max(picture.size) // WORKING_SIZE)
-        pyramid = Pyramid(np.asarray(picture.reduce(reduction) if reduction > 1 else picture))
-        known = [frame.scaled(1 / reduction) for frame in known]
+        pyramid = Pyramid(picture)
         found = self.search.quickly(pyramid, known) if quick else self.search.everywhere(pyramid)
         guesses = distinct(
             [*found.possible, *(Proposal(frame, 0) for frame in known)], 0.1, alike=True
         )
         settled = self._settle(pyramid, [one.frame for one in guesses])
-        frames = [face.frame.scaled(reduction) for face in distinct(settled + found.sure, 0.25)]
+        frames = [face.frame for face in distinct(settled + found.sure, 0.25)]
         return sorted(
             (one for one in frames if one.side >= SMALLEST), key=lambda frame: -frame.side
         )
@@ -71,7 +68,7 @@ class FaceFinder:
             )
             score = float(np.mean([prediction.score for prediction in predictions]))
             doubt = np.mean([prediction.frame.distance(frame) for prediction in predictions])
-            height, width = pyramid.pixels.shape[:2]
+            width, height = pyramid.picture.size
             inside = 0 <= frame.centre.real < width and 0 <= frame.centre.imag < height
             if inside and score > FACE_BAR and doubt < 0.06:
                 settled.append(Proposal(frame, score))

@@ -83,6 +83,9 @@ class Detector:
 # It holds state, so each thread has its own.
 class YuNet(threading.local):
     def __init__(self, weights: bytes, lowest: float = 0.5) -> None:
+        cv2.utils.logging.setLogLevel(
+            cv2.utils.logging.LOG_LEVEL_ERROR
+        )  # OpenCV 5 warns of its own defaults
         graph, no_settings = np.frombuffer(weights, np.uint8), np.empty(0, np.uint8)
         self.detector = cv2.FaceDetectorYN.create("onnx", graph, no_settings, (320, 320), lowest)
 

@@ -53,7 +53,7 @@ class Search:
             for turn, found in enumerate(by_turn)
         ]
         found, side = by_turn.pop(up := int(np.argmax(weights))), USUAL
-        while side < pyramid.side:
+        while side < pyramid.steps[0]:
             smallest = min((one.frame.side for one in found if one.score >= SURE), default=0)
             if smallest * side / pyramid.side > SMALL or (not smallest and side > USUAL):
                 break
@@ -83,7 +83,7 @@ class Search:
         return self._confirmed(pyramid, [one for one in found if not turn or one.score >= AGAIN])
 
     def _confirmed(self, pyramid: Pyramid, found: list[Proposal]) -> list[Proposal]:
-        """Each is looked at again, upright and at other sizes: a chance likeness does not last."""
+        """Each is looked at again, upright and at other sizes. A chance likeness fades."""
         confirmed = []
         for guess in distinct(found, 0.1, alike=True):
             looks = list[Proposal]()
@@ -137,7 +137,8 @@ def _look(detect: Detect, pyramid: Pyramid, turn: int, sides: Iterable[int]) -> 
         turned = np.rot90(pyramid.at(side), turn)
         back = pyramid.side / max(turned.shape[:2]) * 1j**turn
         middle, own = (
-            complex(one.shape[1] - 1, one.shape[0] - 1) / 2 for one in (turned, pyramid.pixels)
+            complex(width - 1, height - 1) / 2
+            for width, height in (turned.shape[1::-1], pyramid.picture.size)
         )
         for frame, score in _in_tiles(detect, turned):
             found.append(
