@@ -13,8 +13,9 @@ TOOLS := .tools/installed
 demo: $(INSTALLED)
 	$(BIN)/polystyle demo --out out/demo
 
-test: lint $(TOOLS) browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder -m 'not long'
+test:
+	$(MAKE) --jobs=2 lint $(TOOLS) browser
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder -m 'not long'
 
 test-stack: $(TOOLS) browser
 	$(BIN)/pytest -m long
@@ -45,7 +46,8 @@ format: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	@echo 'Installing into .venv, once. This takes a few minutes.'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -m compileall -qq -j 0 .venv || true  # on all cores, where pip would use one
 	touch $@
 
 $(TOOLS): tests/tools.txt

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import polystyle
 from polystyle.runtime.media.pictures import read_picture
@@ -59,6 +59,7 @@ def test_a_cutout_holds_the_person_and_nothing_of_the_background(model, photo, a
 
 @pytest.mark.parametrize(("crop", "strokes"), [(0.6, True), (1.5, True), (1.5, False)])
 def test_a_crop_shows_the_same_drawing_larger_or_smaller(model, photo, crop, strokes):
+    photo = ImageOps.expand(read_picture(photo), 100, "grey")  # room for the wider one
     whole, cropped = (
         model.stylize(photo, "oil", crop=one, size=300, strokes=strokes) for one in (1, crop)
     )

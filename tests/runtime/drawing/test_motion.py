@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ImageDraw
+from PIL import Image, ImageDraw
 from scipy.signal import savgol_filter
 
 from polystyle.components.config.settings import Settings
@@ -36,7 +36,10 @@ def test_a_face_is_painted_again_only_when_it_changes(result, monkeypatch):
     )
     ImageDraw.Draw(shouting := FACE.copy()).ellipse(MOUTH, "black")
     (style,), video, counts, drawn = engine.styles(["oil"], request), VideoState(None), [], []
-    for picture in (FACE, *(FACE.rotate(0, translate=(n, 0)) for n in (1, 2)), shouting, shouting):
+    moved = (
+        Image.fromarray(np.pad(FACE, ((0, 0), (n, 0), (0, 0)), "edge")[:, :256]) for n in (1, 2)
+    )
+    for picture in (FACE, *moved, shouting, shouting):
         drawn.append(
             Still(engine.drawer, picture, {1: framing.whole(FACE)}, [1], request, video=video).draw(
                 style

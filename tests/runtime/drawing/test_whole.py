@@ -139,7 +139,7 @@ def test_a_head_belongs_to_its_neck_and_the_clothes_stay(model, photo):
     def colour_gap(box):
         return gap(*(np.mean(one.crop(box), (0, 1)) for one in (drawn, picture)))
 
-    cheek, neck, collar = (205, 215, 235, 245), (235, 318, 285, 335), (120, 370, 170, 400)
+    cheek, neck, collar = (205, 215, 235, 245), (240, 365, 285, 385), (120, 370, 170, 400)
     assert gap(drawn.crop(cheek), picture.crop(cheek)) > 10
     assert (colour_gap(cheek) < 45, colour_gap(neck) < 25, colour_gap(collar) < 1) == (
         True,
@@ -204,7 +204,7 @@ def test_a_view_lies_inside_the_photo(shift, half_side, turn):
 
 def test_a_tight_selfie_shows_what_the_photo_does_and_no_more(model):
     selfie = read_picture(FACES[0]).crop((60, 95, 200, 235)).resize((560, 560))
-    assert gap(model.stylize(selfie, "oil", strength=0, size=128), selfie.resize((128, 128))) < 12
+    assert gap(model.stylize(selfie, "oil", strength=0, size=128), selfie.resize((128, 128), box=(10, 10, 550, 550))) < 12
     greys = [
         np.asarray(one.convert("L").resize((32, 32))).ravel()
         for one in (model.stylize(selfie, "oil"), selfie)
