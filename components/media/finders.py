@@ -16,7 +16,8 @@ from polystyle.runtime.faces.framing import Domain, Framer
 from polystyle.runtime.faces.proposals import Detector
 
 log = getLogger(__name__)
-GRAPHS = {name: BUNDLED / name / f"{name}.onnx" for name in ("detector", "refiner")}
+MANIFESTS = (BUNDLED / "detector" / "detector.json", BUNDLED / "refiner" / "refiner.json")
+GRAPHS = {file.stem: file.with_suffix(".onnx") for file in MANIFESTS}
 
 
 def framer_for(settings: AlignSettings, domain: Domain) -> Framer:

@@ -45,7 +45,7 @@ class FaceFinder:
             [*found.possible, *(Proposal(frame, 0) for frame in known)], 0.1, alike=True
         )
         settled = self._settle(pyramid, [one.frame for one in guesses])
-        frames = [face.frame for face in distinct(settled + found.sure, 0.25)]
+        frames = [face.frame for face in distinct(settled + found.sure, 0.2)]
         return sorted(
             (one for one in frames if one.side >= SMALLEST), key=lambda frame: -frame.side
         )

@@ -15,7 +15,7 @@ from .frame import Frame
 Pixels = NDArray[np.uint8]  # [H, W, 3], RGB
 CELL, SIDES = 8, (22, 170)  # the detector's cells, and the frames that it knows, in pixels
 GREY = 118  # what it is shown past a picture's edge
-LOWEST = 0.2  # the score under which a guess is not worth a second look
+LOWEST = 0.25  # the score under which a guess is not worth a second look
 
 
 class Proposal(NamedTuple):
@@ -73,7 +73,7 @@ class Detector:
         axes, found = halves * np.exp(1j * tilts), []
         while scores.any():  # each face is the mean of the cells that speak of it
             best = scores.argmax()
-            own = scores * (abs(centres - centres[best]) < 0.5 * halves[best])
+            own = scores * (abs(centres - centres[best]) < 0.35 * halves[best])
             centre, axis = (complex(np.average(one, weights=own**4)) for one in (centres, axes))
             found.append(Proposal(Frame(centre, axis), float(scores[best])))
             scores = scores - own

@@ -18,9 +18,9 @@ USUAL, GLANCE, TILE = 1024, 320, 1024
 STEP, OVERLAP = 3.2, 176  # between one size and the next; between tiles, in pixels
 SMALL = 48  # where a face is no larger than this, smaller ones may have been missed
 # The scores from which a face stands even if the refiner rejects it, as it does a profile.
-SURE, YUNET_SURE = 0.66, 0.75
-GROUP, IN_A_GROUP, POSSIBLE = 4, 0.52, 0.3
-CLEAR, AGAIN = 0.8, 0.45  # the scores of a plain face, and of one that a video showed just before
+SURE, YUNET_SURE = 0.76, 0.75
+GROUP, IN_A_GROUP, POSSIBLE = 4, 0.57, 0.35
+CLEAR, AGAIN = 0.86, 0.55  # the scores of a plain face, and of one that a video showed just before
 # For each: the face's side and the view's in pixels, the view's tilt, and whether it is mirrored.
 SECOND_LOOKS = (
     (40, 64, 0.15, True),
@@ -94,8 +94,15 @@ class Search:
                     Proposal(_from_view(frame, view, size, mirrored), score)
                     for frame, score in self.detector(pixels[:, ::-1] if mirrored else pixels)
                 )
-                same = (one for one in seen if one.frame.distance(guess.frame) < 0.3)
-                looks.append(next(same, Proposal(guess.frame, 0.1)))
+                same = (one for one in seen if one.frame.distance(guess.frame) < 0.25)
+                nothing = Proposal(guess.frame, 0.1)
+                looks.append(
+                    min(
+                        same,
+                        key=lambda one: abs(one.frame.centre - guess.frame.centre),
+                        default=nothing,
+                    )
+                )
                 if len(looks) == 2 and max(one.score for one in looks) < POSSIBLE:
                     break
             frames, scores = zip(*looks, strict=True)

@@ -54,4 +54,4 @@ def test_every_data_file_is_named_by_a_module():
     data = {
         f.relative_to(PACKAGE).as_posix() for f in OURS if f.suffix in code_version.DATA_SUFFIXES
     }
-    assert data - named.keys() == set()
+    assert data - named.keys() <= {"studio/web/index.html"}  # served with its folder

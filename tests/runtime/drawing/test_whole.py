@@ -204,7 +204,13 @@ def test_a_view_lies_inside_the_photo(shift, half_side, turn):
 
 def test_a_tight_selfie_shows_what_the_photo_does_and_no_more(model):
     selfie = read_picture(FACES[0]).crop((60, 95, 200, 235)).resize((560, 560))
-    assert gap(model.stylize(selfie, "oil", strength=0, size=128), selfie.resize((128, 128), box=(10, 10, 550, 550))) < 12
+    assert (
+        gap(
+            model.stylize(selfie, "oil", strength=0, size=128),
+            selfie.resize((128, 128), box=(10, 10, 550, 550)),
+        )
+        < 12
+    )
     greys = [
         np.asarray(one.convert("L").resize((32, 32))).ravel()
         for one in (model.stylize(selfie, "oil"), selfie)
