@@ -6,8 +6,10 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partialmethod
 from pathlib import Path
 
+import jinja2
 import pytest
 import torch
 from hypothesis import settings
@@ -91,6 +93,13 @@ def own_surroundings(tmp_path_factory):
         base = tmp_path_factory.getbasetemp()  # the workers share the export's traces
         home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
         patch.setenv("POLYSTYLE_HOME", os.fspath(home))
+        # Great Expectations would compile its templates again for each page of each run.
+        compiled = jinja2.FileSystemBytecodeCache(os.fspath(tmp_path_factory.mktemp("jinja")))
+        patch.setattr(
+            jinja2.Environment,
+            "__init__",
+            partialmethod(jinja2.Environment.__init__, bytecode_cache=compiled),
+        )
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 

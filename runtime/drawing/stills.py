@@ -15,12 +15,12 @@ from ..networks import Array
 from ..request import MOST_FACES, SIZE, DrawingRequest
 from . import edges, pasting
 from .arrays import resized
-from .heads import Head
 from .motion import Smoothing
 from .portraits import Drawer as Drawer
 from .portraits import Portrait
-from .scenes import Scene
 from .styles import Style, uses_strokes
+from .whole.heads import Head
+from .whole.scenes import Scene
 
 KEPT_FACES = 6  # in a larger group, what was worked out for each is not kept for the next style
 DOWN = 0.3  # a crop's middle moves down by this share of its change, for the chin or the shoulders

@@ -18,32 +18,41 @@ from polystyle.pipelines import dvc_stages
 from polystyle.pipelines.kubeflow.here import run_graph
 from polystyle.pipelines.workspace import run_into
 
-from commands import BRIEF, ROOT, as_flags, call, set_params, weights
+from commands import BRIEF, FACES, ROOT, as_flags, call, copy_styles, set_params, weights
 from servers import free_port
 
 SETTINGS = BRIEF | {"export.float16": False, "register.name": "runners"}
 
 
 @pytest.fixture(scope="module")
-def alone(tmp_path_factory):
-    return polystyle.run(
-        DEMO / "styles", tmp_path_factory.mktemp("alone"), settings=SETTINGS
-    ).folder
+def data(tmp_path_factory):
+    """As a project's: two styles, and two faces."""
+    copy_styles((folder := tmp_path_factory.mktemp("data")) / "styles", "ink", "oil")
+    shutil.copytree(DEMO / "faces", folder / "faces", ignore=shutil.ignore_patterns("*[345].jpg"))
+    return folder
 
 
-def test_two_processes_give_what_one_gives(alone, tmp_path):
-    shared = polystyle.run(DEMO / "styles", tmp_path, settings=SETTINGS | {"processes": 2})
+@pytest.fixture(scope="module")
+def alone(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("alone")
+    return polystyle.run(data / "styles", out, inputs=data / "faces", settings=SETTINGS).folder
+
+
+def test_two_processes_give_what_one_gives(alone, data, tmp_path):
+    shared = polystyle.run(
+        data / "styles", tmp_path, inputs=FACES[0], settings=SETTINGS | {"processes": 2}
+    )
     assert weights(shared.folder) == weights(alone)
     log = "steps/finetune/training.json"
     assert (shared.folder / log).read_bytes() == (alone / log).read_bytes()
 
 
 @pytest.mark.long
-def test_two_machines_under_torchrun_give_what_one_gives(alone, tmp_path, monkeypatch):
+def test_two_machines_under_torchrun_give_what_one_gives(alone, data, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     launch = ["torchrun", "--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    command = ["-m", "polystyle", "run", str(DEMO / "styles"), "--out", "out", *as_flags(SETTINGS)]
+    command = ["-m", "polystyle", "run", str(data / "styles"), "--out", "out", *as_flags(SETTINGS)]
     machines = []
     for rank in range(2):
         (tmp_path / str(rank)).mkdir()
@@ -55,9 +64,9 @@ def test_two_machines_under_torchrun_give_what_one_gives(alone, tmp_path, monkey
     assert not list((tmp_path / "1").iterdir())
 
 
-def test_the_kubeflow_graph_in_shards_gives_the_same_results(alone, tmp_path):
-    styles = shutil.copytree(DEMO / "styles", tmp_path / "python3 {{$}} 'styles'")
-    request = Request({"styles": [str(styles)]}, values=SETTINGS)
+def test_the_kubeflow_graph_in_shards_gives_the_same_results(alone, data, tmp_path):
+    styles = shutil.copytree(data / "styles", tmp_path / "python3 {{$}} 'styles'")
+    request = Request({"styles": [str(styles)], "inputs": [str(data / "faces")]}, values=SETTINGS)
     folder = run_into(str(tmp_path / "out"), request, partial(run_graph, shards=2))
     assert weights(folder) == weights(alone)
     for name in ("metrics.json", "sheet.png", "report.html", "params.yaml", "onnx/stylize.onnx"):
@@ -83,7 +92,9 @@ def test_dvc_yaml_is_the_step_table():
     assert yaml.safe_load((ROOT / "dvc.yaml").read_bytes()) == dvc_stages.definition(Settings())
 
 
-def test_dvc_runs_a_fresh_clone_and_then_only_what_a_change_touches(alone, tmp_path, monkeypatch):
+def test_dvc_runs_a_fresh_clone_and_then_only_what_a_change_touches(
+    alone, data, tmp_path, monkeypatch
+):
     clone = tmp_path / "clone"
     for name in call(
         "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
@@ -94,6 +105,9 @@ def test_dvc_runs_a_fresh_clone_and_then_only_what_a_change_touches(alone, tmp_p
     monkeypatch.chdir(clone)
     monkeypatch.setenv("PYTHONPATH", str(clone / "src"))
     call("git", "init")
+    # A fresh clone would take all of the demo's pictures.
+    shutil.rmtree(demo := clone / "src" / "polystyle" / "demo")
+    shutil.copytree(data, demo)
     set_params(clone, SETTINGS)
 
     def rerun(*flags):

@@ -130,6 +130,7 @@ def test_changed_examples_keep_their_labels_in_place(faces, seen, seed):
     assert (left < right).all()
 
 
+@pytest.mark.long
 def test_the_command_trains_one_from_labels(cli, seen, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     labels = {}

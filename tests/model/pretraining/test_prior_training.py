@@ -155,6 +155,7 @@ def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):
     )
 
 
+@pytest.mark.long
 def test_the_detector_is_trained_from_unlabelled_pictures(cli, shared, demo, tmp_path, monkeypatch):
     monkeypatch.setenv("POLYSTYLE_WEIGHTS", str(shared / "published" / "weights"))
     assert (

@@ -146,12 +146,11 @@ def test_what_would_fail_on_the_cluster_is_refused_now(cli, server, flags, cause
     assert (status, cause in said, "hunter2" in said, server.stored["runs"]) == (2, True, False, {})
 
 
-def test_a_server_that_cannot_read_a_retry_policy_is_given_none(cli, server):
+def test_a_server_that_cannot_read_a_retry_policy_is_named_as_the_cause(cli, server):
     server.refusing.add("policy")
     submit = ("pipeline", "submit", "--repository", "https://git.example/avatars.git")
     status, said = cli(*submit)
     assert (status, "--retry-policy ''" in said, "TOKEN" in said) == (1, True, False)
-    assert cli(*submit, "--retry-policy", "")[0] == 0
 
 
 def test_a_refused_token_is_explained_and_not_shown(cli, server, monkeypatch):

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from ..faces import alignment
-from ..networks import Array
+from ...faces import alignment
+from ...networks import Array
+from ..arrays import moved, ramp, resized
+from ..portraits import Portrait
+from ..styles import Style
 from . import blending
-from .arrays import moved, ramp, resized
-from .portraits import Portrait
-from .styles import Style
 
 OWN_COLOURS = 0.55  # of a face's, unless --photo-colour is given. A hand or an arm is never far off
 

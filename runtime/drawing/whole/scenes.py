@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..networks import Array
-from ..request import SIZE
-from . import colours, enlarging
-from .arrays import batch_of, pixels_of, resized, scaled
+from ...networks import Array
+from ...request import SIZE
+from .. import colours, enlarging
+from ..arrays import batch_of, pixels_of, resized, scaled
+from ..portraits import Portrait
+from ..styles import Mixture
 from .brushwork import Brush
 from .palettes import Palette, evenly_lit
-from .portraits import Portrait
-from .styles import Mixture
 
 # Long sides, in multiples of a face's drawing. Between them, strokes are as large as on the face.
 SMALLEST, LARGEST = 2.5, 5

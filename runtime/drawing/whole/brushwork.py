@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..networks import Array
-from .arrays import BAND, blur, places, ramp
+from ...networks import Array
+from ..arrays import BAND, blur, places, ramp
 
 # Each layer's stroke width in pixels, and the miss, in levels of 255, from which it paints over the last.
 LAYERS = ((18, -1), (9, 6), (4, 11))

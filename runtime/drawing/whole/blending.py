@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..faces import alignment
-from ..faces.frame import Frame
-from ..networks import Array
-from .arrays import blur, places, ramp, resized
+from ...faces import alignment
+from ...faces.frame import Frame
+from ...networks import Array
+from ..arrays import blur, places, ramp, resized
 
 COVER_SIDE = 96
 SIDE = 64  # at which broad colours are compared

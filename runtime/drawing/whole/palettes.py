@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageFilter
 
-from ..networks import Array
-from .arrays import blur, ramp
+from ...networks import Array
+from ..arrays import blur, ramp
 
 CELLS = 17  # of the table, along each of a photo's colours
 RANKED = 0.45  # how far tones follow the artwork's own shares of light and dark

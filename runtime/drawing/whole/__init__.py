@@ -1,0 +1,1 @@
+"""What only whole pictures need: heads that blend in, and painted scenes."""
