@@ -97,6 +97,7 @@ def test_the_whole_pipeline_runs_on_an_imported_prior(
     shutil.rmtree(result.folder)
 
 
+@pytest.mark.long
 def test_the_named_prior_loads_from_a_weights_folder(cli, stand_in, faces, tmp_path, monkeypatch):
     """With the stand-ins' checksums put on record, they take the published files' place."""
     stand_ins, row = [], PUBLISHED["ffhq-1024"]

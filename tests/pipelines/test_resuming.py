@@ -41,6 +41,7 @@ def registered():
         return [int(version.version) for version in lookup.versions(client, "polystyle")]
 
 
+@pytest.mark.long
 def test_a_run_that_keeps_breaking_ends_as_an_unbroken_one_and_registers_once(
     cli, tmp_path, monkeypatch
 ):

@@ -38,6 +38,7 @@ def alone(data, tmp_path_factory):
     return polystyle.run(data / "styles", out, inputs=data / "faces", settings=SETTINGS).folder
 
 
+@pytest.mark.long
 def test_two_processes_give_what_one_gives(alone, data, tmp_path):
     shared = polystyle.run(
         data / "styles", tmp_path, inputs=FACES[0], settings=SETTINGS | {"processes": 2}
@@ -92,6 +93,7 @@ def test_dvc_yaml_is_the_step_table():
     assert yaml.safe_load((ROOT / "dvc.yaml").read_bytes()) == dvc_stages.definition(Settings())
 
 
+@pytest.mark.long
 def test_dvc_runs_a_fresh_clone_and_then_only_what_a_change_touches(
     alone, data, tmp_path, monkeypatch
 ):

@@ -146,7 +146,10 @@ def results(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("base", "key"),
-    [pytest.param(*one, marks=[pytest.mark.long] * (one[0] == "paper")) for one in CASES],
+    [
+        pytest.param(*one, marks=[pytest.mark.long] * (one[0] == "paper" or "precision" in one[1]))
+        for one in CASES
+    ],
 )
 def test_a_setting_changes_what_its_step_makes(results, monkeypatch, base, key):
     value, step = CHANGES[key]

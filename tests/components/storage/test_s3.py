@@ -31,6 +31,7 @@ def folder_of(path, files):
     return path
 
 
+@pytest.mark.long
 def test_a_run_reads_past_the_first_page_and_names_pictures_by_address(team, cli, demo):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda index: put(team, f"art/a-note-{index}.txt", b""), range(1001)))

@@ -53,6 +53,7 @@ def test_all_bad_references_are_listed_at_once_before_training(cli, mixed_bag, t
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.long
 def test_skip_bad_goes_on_with_the_rest(cli, mixed_bag, faces, tmp_path):
     out = tmp_path / "out"
     status, said = cli(

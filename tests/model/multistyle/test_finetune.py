@@ -116,6 +116,7 @@ def test_a_broken_training_resumes_to_the_same_weights(
 
 
 @pytest.mark.parametrize("recipe", ["paper", "likeness"])
+@pytest.mark.long
 def test_a_style_that_joins_later_learns_with_the_generator_frozen(references, recipe):
     base, _ = train(references, recipe, steps=2, contextual_size=64)
     before = {key: value.clone() for key, value in base.state_dict().items()}

@@ -43,6 +43,7 @@ def train(pixels, checkpoint, schedule=NARROW, report=lambda *_: None):
     )
 
 
+@pytest.mark.long
 def test_an_interrupted_training_ends_where_an_unbroken_one_does(pixels, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", 0)
     unbroken = train(pixels, tmp_path / "unbroken").state_dict()
@@ -85,6 +86,7 @@ def test_muon_steps_equally_far_along_strong_and_weak_directions():
     assert ((weight.diagonal() + 1).abs() < 0.35).all()
 
 
+@pytest.mark.long
 def test_a_detail_encoder_is_added_to_a_prior_whose_networks_stay_as_they_are(
     cli, pixels, tmp_path
 ):
@@ -109,6 +111,7 @@ def test_a_detail_encoder_is_added_to_a_prior_whose_networks_stay_as_they_are(
     assert (grown.card.has_detail, len(grown.pool), len(grown.card.licences)) == (True, 8, 2)
 
 
+@pytest.mark.long
 def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):
     (tmp_path / "faces").mkdir()
     for index, face in enumerate(pixels):

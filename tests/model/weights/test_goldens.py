@@ -80,9 +80,8 @@ def test_an_e4e_for_cars_keeps_sixteen_of_its_eighteen_rows(stand_in, monkeypatc
     assert published.read_encoder(path)[0].latent_avg.equal(checkpoint["latent_avg"][:16])
 
 
-@pytest.mark.parametrize(
-    "kind", ["restyle-psp", pytest.param("restyle-e4e", marks=pytest.mark.long)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["restyle-psp", "restyle-e4e"])
 def test_restyle(shared, fill, stand_in, kind):
     encoder, read_as = published.read_encoder(path := stand_in(f"{kind}-ffhq"))
     path.unlink()  # a gigabyte that no other test needs

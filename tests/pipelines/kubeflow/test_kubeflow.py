@@ -90,6 +90,7 @@ def test_a_submitted_run_carries_its_request(cli, server):
     assert cli("pipeline", "submit", "--styles", "s3://art/styles", "--wait")[0] == 1
 
 
+@pytest.mark.long
 def test_schedules_are_created_listed_replaced_and_removed(cli, server):
     def schedule(*arguments):
         return cli("pipeline", "schedule", *arguments)

@@ -147,6 +147,7 @@ def test_a_folder_is_one_style_unless_it_holds_inputs_or_results(tmp_path):
     assert [entry.name for entry in listing.references(given)] == ["a", "b", "b"]
 
 
+@pytest.mark.long
 def test_a_run_takes_a_folder_as_one_style(cli, result, tmp_path):
     copy_styles(tmp_path / "styles" / "v1.2 dry", "chalk", "ink")
     styles = copy_styles(tmp_path / "styles", "oil")
