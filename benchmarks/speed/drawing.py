@@ -105,8 +105,10 @@ class _Filmed(Animation):
         chance = np.random.default_rng(0)
         for index in range(length):
             picture = read_picture(PHOTO)
-            if talks and index % 2:
-                ImageDraw.Draw(picture).ellipse(MOUTH, (60, 20, 20))
+            if (
+                talks
+            ):  # in five shades by turns, as a shade that came back at once would be remembered
+                ImageDraw.Draw(picture).ellipse(MOUTH, (50 * (2 * index % 5),) * 3)
             pixels = np.asarray(picture)[:, 2 * index :][:, :460]
             self.pictures.append(
                 Image.fromarray(np.uint8((pixels + chance.normal(0, 3, pixels.shape)).clip(0, 255)))

@@ -14,7 +14,7 @@ from .proposals import SIDES, Detector, Pixels, Proposal, YuNet, distinct
 from .pyramid import Pyramid
 
 # Long sides: of the usual look, of a glance, and of the most that is shown at once, to spare memory.
-USUAL, GLANCE, TILE = 1024, 320, 1024
+USUAL, GLANCE, TILE = 1024, 320, 640
 STEP, OVERLAP = 3.2, 176  # between one size and the next; between tiles, in pixels
 SMALL = 48  # where a face is no larger than this, smaller ones may have been missed
 # The scores from which a face stands even if the refiner rejects it, as it does a profile.

@@ -126,7 +126,7 @@ def serve(open_model: Callable[[], Served], options: ServiceOptions) -> None:
         raise UsageError(f"Other machines could reach {host}. Set POLYSTYLE_TOKEN first.")
     with listening.claim(host, options.port) as socket:
         # The threads share what is freed, and what a large picture took is given back.
-        memory.tune(arenas=1, mmap_threshold=5 << 20, trim_threshold=24 << 20)
+        memory.tune(arenas=1, mmap_threshold=2 << 20, trim_threshold=8 << 20)
         cv2.setNumThreads(options.threads)
         for module in (Engine.__module__, Framer.__module__):  # nothing about an upload is logged
             getLogger(module).setLevel(ERROR)
