@@ -6,7 +6,6 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack
-from functools import partialmethod
 from pathlib import Path
 
 import jinja2
@@ -95,11 +94,13 @@ def own_surroundings(tmp_path_factory):
         patch.setenv("POLYSTYLE_HOME", os.fspath(home))
         # Great Expectations would compile its templates again for each page of each run.
         compiled = jinja2.FileSystemBytecodeCache(os.fspath(tmp_path_factory.mktemp("jinja")))
-        patch.setattr(
-            jinja2.Environment,
-            "__init__",
-            partialmethod(jinja2.Environment.__init__, bytecode_cache=compiled),
-        )
+        start = jinja2.Environment.__init__
+
+        def with_a_cache(templates, *arguments, **keywords):
+            start(templates, *arguments, **keywords)
+            templates.bytecode_cache = compiled
+
+        patch.setattr(jinja2.Environment, "__init__", with_a_cache)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 
