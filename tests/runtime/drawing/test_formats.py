@@ -4,15 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-import polystyle
 from polystyle.runtime.media.pictures import read_picture
 
 from commands import FACES, gap
-
-
-@pytest.fixture(scope="module")
-def model(result):
-    return polystyle.load(result.folder, finder="builtin")
 
 
 @pytest.fixture(scope="module")

@@ -22,11 +22,6 @@ from polystyle.pipelines.workspace import Workspace
 from commands import BRIEF, FACES, ROOT, as_flags, copy_styles, gap
 
 
-@pytest.fixture(scope="module")
-def model(result):
-    return polystyle.load(result.folder, finder="builtin")
-
-
 @pytest.mark.parametrize("size", [128, 333, 1024, 2048])
 def test_any_size_shows_the_same_drawing(model, size, caplog):
     usual, sized = (model.stylize(FACES[0], "oil", aligned=True, size=one) for one in (None, size))

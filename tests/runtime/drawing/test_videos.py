@@ -20,26 +20,6 @@ from polystyle.runtime.request import DrawingRequest
 from commands import FACES, gap
 
 
-@pytest.fixture(scope="module")
-def model(result):
-    return polystyle.load(result.folder, finder="builtin")
-
-
-@pytest.fixture
-def stylize(cli, result, tmp_path):
-    flags = (
-        "--model",
-        result.folder,
-        "--style",
-        "oil",
-        "--finder",
-        "builtin",
-        "--out",
-        tmp_path / "out",
-    )
-    return lambda *arguments: cli("stylize", *arguments, *flags)
-
-
 def test_a_video_keeps_its_sound_and_hardly_flickers(stylize, model, photo, tmp_path):
     source, drawn = tmp_path / "clip.MOV", tmp_path / "out" / "clip" / "oil.mp4"
     sequence(

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-import polystyle
 from polystyle.runtime.drawing import edges, pasting
 from polystyle.runtime.engine import Engine
 from polystyle.runtime.faces import alignment
@@ -19,26 +18,6 @@ from commands import FACES, gap
 
 # Where each face lies in the group, from the left: its corner and its side.
 PLACES = [((10, 30), 150), ((175, 150), 56), ((250, 5), 380)]
-
-
-@pytest.fixture(scope="module")
-def model(result):
-    return polystyle.load(result.folder, finder="builtin")
-
-
-@pytest.fixture
-def stylize(cli, result, tmp_path):
-    flags = (
-        "--model",
-        result.folder,
-        "--style",
-        "oil",
-        "--finder",
-        "builtin",
-        "--out",
-        tmp_path / "out",
-    )
-    return lambda *arguments: cli("stylize", *arguments, *flags)
 
 
 @pytest.fixture(scope="module")
