@@ -4,8 +4,8 @@ IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 BUILDAH ?= buildah
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
-# One runs in an environment of its own, and two are all arithmetic that the stubs of OpenCV and Pillow refuse.
-UNTYPED_SCRIPTS := $(addprefix scripts/,label_faces.py draw_demo_pictures.py draw_landscapes.py)
+# These are all arithmetic that the stubs of OpenCV and Pillow refuse.
+UNTYPED_SCRIPTS := $(addprefix scripts/,draw_demo_pictures.py draw_landscapes.py)
 TOOLS := .tools/installed
 
 .PHONY: browser demo test test-stack test-image image serve-image lint format generated

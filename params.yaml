@@ -59,8 +59,10 @@ review:
   likeness_margin: 0.03
   likeness_over_strangers: 0.05
   skin_margin: 0.03
+  skin_shift: 0.85
   skin_min_faces: 5
   onnx_error: 0.002
+  alarm: false
 register:
   experiment: polystyle
   name: polystyle

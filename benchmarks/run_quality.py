@@ -14,8 +14,8 @@ from polystyle.components.evaluation.evaluator import Evaluator
 from polystyle.components.evaluation.metric import StyleTargets
 from polystyle.components.media import face_sets
 from polystyle.components.media.stacks import read_stack
-from polystyle.components.registry import gates
-from polystyle.components.registry.comparison import Comparison
+from polystyle.components.review import skin
+from polystyle.components.review.comparison import Comparison
 from polystyle.model.ops.colour import recoloured
 from polystyle.model.ops.pixels import to_bytes, to_signed
 
@@ -33,7 +33,7 @@ def main(steps: Path) -> None:
         filtered += evaluator.sifid.measure(to_bytes(plain), StyleTargets(file))[found.sifid]
     own = fmean(style.means[found.sifid] for style in found.candidate)
     print(f"{found.sifid}: {own:.2f}, which is {own / fmean(filtered):.2f} of the filter's")
-    print(*gates.skin_tones(found.under({"skin_min_faces": 1})).findings)
+    print(*skin.skin_tones(found.under({"skin_min_faces": 1})).findings)
 
 
 if __name__ == "__main__":

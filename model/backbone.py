@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
-from polystyle.model.faces.face_network import FaceNetwork
+from polystyle.model.faces.face_network import FaceNetwork, PatchHead
 from polystyle.model.faces.matting import MattingNetwork
 from polystyle.model.faces.parsing import Parsed, parse
 from polystyle.model.io import tensor_files
@@ -26,6 +27,7 @@ from polystyle.runtime.errors import UsageError
 
 Encoder = CompactEncoder | E4E | ReStyle
 _FILES = {"matting": "figure.safetensors"}  # where a network's file has another name
+_FINDER = "finder.safetensors"
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,14 @@ class Backbone(nn.Module):
         matting: MattingNetwork | None = None,
         editing: Mapping[str, Tensor] | None = None,
         extrinsic: Extrinsic | None = None,
-        face: FaceNetwork | None = None,
     ) -> None:
         super().__init__()
         self.architecture = architecture
         self.generator, self.encoder, self.detail = generator, encoder, detail
-        self.matting, self.extrinsic, self.face = matting, extrinsic, face
+        self.matting, self.extrinsic = matting, extrinsic
+        self.face: FaceNetwork | None = None
+        self.head: PatchHead | None = None  # with the face network, it reads a new reference
+        self.finder = dict[str, bytes]()  # the graphs of its `detector` and `refiner`
         # `direction.NAME`: a named edit in W+. `plain.NAME`: a weight of the generator before tuning.
         self.editing = dict(editing or {})
         self.size = architecture.generator.size
@@ -94,19 +98,24 @@ class Backbone(nn.Module):
         return {PERSON: mirror_out(person, margin * 64 // self.size)}
 
     def with_extrinsic(self, extrinsic: Extrinsic) -> "Backbone":
-        return self._with(
-            replace(self.architecture, extrinsic=extrinsic.spec), extrinsic, self.face
-        )
+        architecture = replace(self.architecture, extrinsic=extrinsic.spec)
+        return self._with(architecture=architecture, extrinsic=extrinsic)
 
-    def with_face(self, face: FaceNetwork, marks_person: bool) -> "Backbone":
-        architecture = replace(self.architecture, face_width=face.width, marks_person=marks_person)
-        return self._with(architecture, self.extrinsic, face)
-
-    def _with(
-        self, architecture: Architecture, extrinsic: Extrinsic | None, face: FaceNetwork | None
+    def with_face(
+        self, face: FaceNetwork, head: PatchHead | None, marks_person: bool
     ) -> "Backbone":
-        parts = (self.generator, self.encoder, self.detail, self.matting, self.editing)
-        return Backbone(architecture, *parts, extrinsic, face)
+        architecture = replace(self.architecture, face_width=face.width, marks_person=marks_person)
+        return self._with(architecture=architecture, face=face, head=head)
+
+    def with_finder(self, graphs: Mapping[str, bytes]) -> "Backbone":
+        return self._with(finder=dict(graphs))
+
+    def _with(self, **parts: Any) -> "Backbone":
+        other = copy(self)
+        other._modules, other.editing = dict(self._modules), dict(self.editing)
+        for name, part in parts.items():
+            setattr(other, name, part)
+        return other
 
     def styled_convolutions(self) -> dict[str, Tensor]:
         """The generator's weights that `likeness` tunes: those above the detail path."""
@@ -136,6 +145,8 @@ class Backbone(nn.Module):
                 tensor_files.save(
                     network.state_dict(), folder / _FILES.get(name, f"{name}.safetensors")
                 )
+        if self.finder:
+            tensor_files.save_streams(self.finder, folder / _FINDER)
         if self.editing:
             tensor_files.save(self.editing, folder / "editing.safetensors")
 
@@ -172,11 +183,15 @@ class Backbone(nn.Module):
             extrinsic = tensor_files.restore(
                 Extrinsic(spec, architecture.extrinsic), folder / "extrinsic.safetensors"
             )
-        face = None
+        backbone = cls(architecture, generator, encoder, detail, matting, editing, extrinsic)
         if architecture.face_width:
-            face = tensor_files.restore(
-                FaceNetwork(architecture.face_width), folder / "face.safetensors"
-            )
-        return cls(
-            architecture, generator, encoder, detail, matting, editing, extrinsic, face
-        ).eval()
+            face = FaceNetwork(architecture.face_width)
+            backbone.face = tensor_files.restore(face, folder / "face.safetensors")
+            backbone.head = tensor_files.restore(PatchHead(), folder / "head.safetensors")
+        backbone.finder = finder_in(folder)
+        return backbone.eval()
+
+
+def finder_in(folder: Path) -> dict[str, bytes]:
+    """The graphs of a prior's or a model's own face finder, if it has one."""
+    return tensor_files.load_streams(folder / _FINDER) if (folder / _FINDER).exists() else {}

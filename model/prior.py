@@ -42,6 +42,10 @@ class PriorCard:
     def has_head_start(self) -> bool:
         return self.has_detail and "head_start" in self.origin
 
+    @property
+    def has_face_network(self) -> bool:
+        return "face_network" in self.origin
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "PriorCard":
         return replace(cls(**fields), licences=tuple(Licence(**one) for one in fields["licences"]))
@@ -54,7 +58,7 @@ class Prior:
     discriminator: Discriminator
     # uint8 [N, 3, size, size]: pictures that it drew, for training styles on
     pool: Tensor = field(default_factory=lambda: torch.empty(0))
-    head_start: dict[str, Tensor] = field(default_factory=dict)  # see finetune/head_start.py
+    head_start: dict[str, Tensor] = field(default_factory=dict)  # see likeness/head_start.py
     pool_file: Path | None = None  # saving copies it, as JPEG would lose a little each time
 
     def to(self, device: torch.device) -> "Prior":

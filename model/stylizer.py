@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from polystyle.model.backbone import Architecture, Backbone
 from polystyle.model.faces.parsing import Parsed, parse
-from polystyle.model.io import manifests, tensor_files
+from polystyle.model.io import checksums, manifests, tensor_files
 from polystyle.model.networks.detail_encoder import ROW_32, margin_at
 from polystyle.model.networks.extrinsic import Steering
 from polystyle.model.networks.generator import Canvas
@@ -21,11 +21,13 @@ from polystyle.model.strokes.content import ContentMaps, content_of
 from polystyle.model.strokes.reference import SIZE, Reference, Shares, merged
 from polystyle.model.strokes.source import source_for
 from polystyle.model.styles import controls
+from polystyle.model.styles import index as indices
 from polystyle.model.styles.code_styles import StyleWeights, draw_codes
 from polystyle.model.styles.detail_styles import (
     MLP_IN,
     draw_styled,
 )
+from polystyle.model.styles.index import Index, Slot
 from polystyle.runtime.errors import UsageError
 from polystyle.runtime.request import RANGES
 
@@ -59,14 +61,16 @@ class Stylizer(nn.Module):
         names: Sequence[str],
         styles: StyleWeights,
         references: Sequence[Reference] = (),
+        index: Index = (),
     ) -> None:
         """Each tensor of `styles` has one entry for each name along its first axis.
 
         With `references`, one for each name, the generator only drafts, and their strokes finish.
+        `index` has the names in their order, and between them any retired slots.
         """
         super().__init__()
         self.backbone, self.prior, self.names = backbone, prior, list(names)
-        self.references = list(references)
+        self.references, self.index = list(references), [*(index or map(Slot, names))]
         self.uses_detail = MLP_IN in styles
         self.separate = any(key.startswith("own.") for key in styles)  # a generator for each style
         self.fused = "offset" in styles  # by FISTNet
@@ -81,8 +85,21 @@ class Stylizer(nn.Module):
         """Of its drawings, unless another is asked for."""
         return SIZE if self.references else self.backbone.size
 
+    @property
+    def slots(self) -> dict[str, Slot]:
+        return {slot.name: slot for slot in self.index if not slot.retired}
+
+    @property
+    def indices(self) -> list[int]:
+        """Of each of its styles, in the ONNX graphs."""
+        return [*indices.in_use(self.index)]
+
+    @property
+    def former_names(self) -> dict[str, str]:
+        return {old: name for name, slot in self.slots.items() for old in slot.former_names}
+
     def forward(self, image: Tensor, style: Tensor) -> Tensor:
-        """Aligned pictures [B, 3, H, W] in -1..1 and style indices [B], to finished drawings."""
+        """Aligned pictures [B, 3, H, W] in -1..1 and rows of the bank [B], to finished drawings."""
         if not self.references:
             return self.draw(*self.encode(image), self.bank[style])
         each = zip(image.split(1), style.tolist(), strict=True)
@@ -201,17 +218,55 @@ class Stylizer(nn.Module):
         return controls.apply_controls(drawn, photo, **chosen)
 
     def keeping(self, names: Sequence[str], added: "Stylizer | None" = None) -> "Stylizer":
-        """A model of these styles, in this order. `added` has others for the same generator."""
-        models = [self, added] if added else [self]
-        found = {n: m.named(r[None]) for m in models for n, r in zip(m.names, m.bank, strict=True)}
+        """A model of these styles, each at its own index. `added` has others for the same generator."""
+        found = {
+            name: (model, name) for model in filter(None, (self, added)) for name in model.names
+        }
+        slots = [found[name][0].slots[name] for name in names]
+        return self.made_of(indices.following(self.index, slots), found)
+
+    def made_of(self, index: Index, origins: Mapping[str, tuple["Stylizer", str]]) -> "Stylizer":
+        """A model on this one's generator. Each style is copied from a model, and its name there."""
+        names = [slot.name for slot in indices.in_use(index).values()]
+        rows = [(model, model.names.index(old)) for model, old in map(origins.__getitem__, names)]
         # A style holds no row of a face's code unless it says so.
-        held = {key: shape for m in models for key, shape in m.shapes.items() if key not in m.kind}
+        held = {key: shape for m, _ in rows for key, shape in m.shapes.items() if key not in m.kind}
         nothing = {key: self.bank.new_zeros(1, *shape) for key, shape in held.items()}
-        chosen = [nothing | found[name] for name in names]
-        styles = {key: torch.cat([one[key] for one in chosen]) for key in self.shapes | held}
-        kept = {n: one for m in models for n, one in zip(m.names, m.references, strict=False)}
-        references = [kept[name] for name in names] if self.references else []
-        return Stylizer(self.backbone, self.prior, names, styles, references)
+        chosen = [nothing | model.named(model.bank[row, None]) for model, row in rows]
+        styles = {key: torch.cat([one[key] for one in chosen]) for key in {*self.kind, *held}}
+        references = [model.references[row] for model, row in rows] if self.references else []
+        return Stylizer(self.backbone, self.prior, names, styles, references, index)
+
+    def on(self, backbone: Backbone, prior: PriorCard) -> "Stylizer":
+        return Stylizer(
+            backbone, prior, self.names, self.named(self.bank), self.references, self.index
+        )
+
+    def fits(self, other: "Stylizer") -> bool:
+        """Whether the other's styles would draw in this model as they do in their own."""
+        return self._shared_checksum() == other._shared_checksum() and self.kind == other.kind
+
+    def checksums(self) -> dict[str, str]:
+        """For each style, of all that its drawing of an aligned face depends on."""
+        shared, found = self._shared_checksum(), {}
+        for row, name in enumerate(self.names):
+            own = self.named(self.bank[row, None]) | (
+                vars(self.references[row]) if self.references else {}
+            )
+            found[name] = checksums.of_values(
+                shared, checksums.of_bytes(tensor_files.serialize(own))
+            )
+        return found
+
+    def _shared_checksum(self) -> str:
+        backbone, published = self.backbone, self.backbone.architecture.e4e_checksum
+        unused = {"head", *["encoder"] * bool(published)}
+        unused |= set() if self.references or backbone.architecture.marks_person else {"face"}
+        weights = {
+            k: v for k, v in backbone.state_dict().items() if k.partition(".")[0] not in unused
+        }
+        stored = checksums.of_bytes(tensor_files.serialize(weights))
+        return checksums.of_values(stored, published, bool(self.references))
 
     def alone(self, name: str, style: Mixture) -> "Stylizer":
         """A model of one style or blend."""
@@ -236,6 +291,7 @@ class Stylizer(nn.Module):
             tensor_files.save(apart, folder / REFERENCES)
         fields = {
             "styles": self.names,
+            "index": [*map(asdict, self.index)],
             "architecture": self.backbone.architecture.to_json(),
             "prior": asdict(self.prior),
             "training": training,
@@ -255,6 +311,9 @@ class Stylizer(nn.Module):
                 for index in range(len(fields["styles"]) if stored else 0)
             ]
             prior = PriorCard.from_json(fields["prior"])
-            return cls(backbone, prior, fields["styles"], styles, references)
+            index = indices.of_manifest(fields)
+            if [slot.name for slot in indices.in_use(index).values()] != fields["styles"]:
+                raise ValueError("its index does not name its styles")
+            return cls(backbone, prior, fields["styles"], styles, references, index)
 
         return manifests.read(folder, "model", build)

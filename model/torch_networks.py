@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from polystyle.model import bundled_networks, larger
+from polystyle.model import larger
 from polystyle.model.faces import matting, parsing, regions
 from polystyle.model.faces.bisenet import BiSeNet
 from polystyle.model.latent import directions, photo_edits
@@ -33,8 +33,9 @@ def card_of(stylizer: Stylizer) -> ModelCard:
         if key in ("shape", "fuse.rows")
     }
     return ModelCard(
-        stylizer.names, backbone.size, prior.faces, prior.letterbox, prior.commercial, stylizer.uses_detail,
-        backbone.matting is not None, [float(one.head) for one in stylizer.references], places,
+        stylizer.names, stylizer.indices, stylizer.former_names, backbone.size, prior.faces, prior.letterbox,
+        stylizer.uses_detail, backbone.face is not None, backbone.matting is not None,
+        [float(one.head) for one in stylizer.references], places,
         backbone.extrinsic.spec.split if backbone.extrinsic else None,
     )  # fmt: skip
 
@@ -102,10 +103,8 @@ class TorchNetworks:
 
     def _parsed(self, face: _Face) -> parsing.Parsed:
         if face.parsed is None:
-            network = self.stylizer.backbone.face or bundled_networks.shared_face_network(
-                self.device
-            )
-            face.parsed = parsing.parse(network, face.image)
+            assert self.stylizer.backbone.face is not None
+            face.parsed = parsing.parse(self.stylizer.backbone.face, face.image)
         return face.parsed
 
     @torch.inference_mode()
@@ -116,7 +115,8 @@ class TorchNetworks:
 
     @torch.inference_mode()
     def region(self, face: _Face, name: str) -> Array:
-        if regions.REGIONS[name] and (file := fetch.find(records.BISENET)):
+        allowed = regions.REGIONS[name] and not self.stylizer.prior.commercial  # by BiSeNet's terms
+        if allowed and (file := fetch.find(records.BISENET)):
             return _array(regions.by_bisenet(_bisenet(file, self.device), face.image, name))
         index = torch.tensor([REGION_NAMES.index(name)], device=self.device)
         return _array(regions.by_face_network(self._parsed(face).parts, face.image, index))

@@ -12,11 +12,12 @@ from polystyle.components.config.methods import in_effect
 from polystyle.components.config.plans import Plan, Request
 from polystyle.components.config.resolving import read_file
 from polystyle.components.config.settings import Settings, section_of
+from polystyle.components.review import alarm
 from polystyle.components.storage.sources import DEMO, PROJECT, PROJECTS
 from polystyle.model import prior as priors
 from polystyle.model.io import checksums
 from polystyle.pipelines import execution
-from polystyle.pipelines.planning import make_plan
+from polystyle.pipelines.planning import bring_earlier, make_plan
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step, by_name
 from polystyle.pipelines.workspace import checkpoints_for
 from polystyle.runtime.errors import UsageError
@@ -97,10 +98,14 @@ def run_stage(name: str, pipeline: str = "styles") -> None:
         if name == SURVEY:
             _survey(plan, pipeline)
             return
+        if "earlier" in steps[name].inputs:
+            bring_earlier(request, plan, paths["earlier"], [steps[name]])
         checkpoints = checkpoints_for(pipeline, own := out / ".checkpoints")
         execution.execute(steps[name], paths, plan, checkpoints)
     if steps[name].resumes:
         shutil.rmtree(own, ignore_errors=True)
+    if "registered" in steps[name].outputs:
+        alarm.raise_if_set(paths["registered"])
 
 
 def _survey(plan: Plan, pipeline: str) -> None:

@@ -11,7 +11,7 @@ from polystyle.components.system import code_version
 from polystyle.components.system.shards import WHOLE, Shard
 from polystyle.model import prior as priors
 from polystyle.model.io import checksums
-from polystyle.pipelines.steps import ARTIFACTS, GIVEN, Step
+from polystyle.pipelines.steps import ARTIFACTS, GIVEN, Step, by_name
 
 
 def paths_in(results: Path, given: Path) -> dict[str, Path]:
@@ -34,6 +34,11 @@ def execute(
     arguments |= {step.called.get(one, one): paths[one] for one in (*step.inputs, *step.outputs)}
     arguments |= {"shard": shard} if step.sharded else {}
     arguments |= {"checkpoints": checkpoints} if step.resumes else {}
+    if step.reuses:
+        covered = (*(by_name(plan.pipeline)[name] for name in step.builds_on), step)
+        arguments["fingerprint"] = checksums.of_values(
+            *(dependencies(one, plan) for one in covered)
+        )
     try:
         return step.function()(**arguments) or {}
     except BaseException:

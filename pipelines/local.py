@@ -6,8 +6,11 @@ from logging import getLogger
 from pathlib import Path
 
 from polystyle.components.config.plans import PARAMS, Plan, Request
+from polystyle.components.storage import earlier
 from polystyle.model.io import checksums
-from polystyle.model.io.manifests import write_json
+from polystyle.model.io.manifests import read_json, write_json
+from polystyle.model.styles import index as indices
+from polystyle.model.styles.index import Slot
 from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import ARTIFACTS, PIPELINES, Step
 from polystyle.pipelines.workspace import Workspace
@@ -30,6 +33,10 @@ def run_steps(
     copy_whole(plan.folder / PARAMS, work.results / PARAMS)
     steps = PIPELINES[request.pipeline]
     steps = steps[: [step.name for step in steps].index(last) + 1] if last else steps
+    if last and not request.earlier:  # nothing will be registered
+        earlier.begin(paths["earlier"])
+    else:
+        planning.bring_earlier(request, plan, paths["earlier"], steps)
     for number, step in enumerate(steps, 1):
         stamp, label = work.folder / "stamps" / step.name, f"[{number}/{len(steps)}] {step.name}"
         # The user's files and the registry can change unseen, so the steps that read them always run.
@@ -58,5 +65,13 @@ def _state(step: Step, paths: Mapping[str, Path], plan: Plan) -> str:
     return checksums.of_values(
         [path.exists() and checksums.of_path(path) for path in files],
         execution.dependencies(step, plan),
-        plan.origin.get("parent"),
+        "model" in step.outputs and _index_due(paths["model"], paths["earlier"]),
     )
+
+
+def _index_due(model: Path, before: Path) -> list[Slot] | None:
+    """Another run may have registered styles since this model was made."""
+    if not (file := model / "model.json").exists():
+        return None
+    styles = indices.in_use(indices.of_manifest(read_json(file)))
+    return indices.following(earlier.index(before), [*styles.values()])

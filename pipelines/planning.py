@@ -1,18 +1,20 @@
 """What comes before the steps: the plan, and the checks that spare a wasted training."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from polystyle.components.config.plans import TEACHERS, Plan, Request
 from polystyle.components.config.resolving import resolve, warn_of_unused
-from polystyle.components.storage import revisions, s3
+from polystyle.components.registry import last_version
+from polystyle.components.storage import revisions, s3, step_files
 from polystyle.components.storage.sources import PROJECT, Sources
 from polystyle.model import prior as priors
 from polystyle.pipelines import scheduled
 from polystyle.pipelines.execution import settings_of
-from polystyle.pipelines.steps import PIPELINES, code_of
+from polystyle.pipelines.steps import PIPELINES, Step, code_of
 from polystyle.runtime.errors import UsageError
+from polystyle.runtime.media.files import copy_into_place
 
 
 def make_plan(request: Request, attempt: str, folder: Path, sources: Path) -> Plan | None:
@@ -38,6 +40,20 @@ def make_plan(request: Request, attempt: str, folder: Path, sources: Path) -> Pl
     return Plan.load(folder)
 
 
+def bring_earlier(request: Request, plan: Plan, folder: Path, steps: Sequence[Step]) -> None:
+    """What these steps take over from the model's last version."""
+    if request.earlier:
+        copy_into_place(Path(request.earlier), folder)
+        return
+    settings, parts = plan.settings, {part for step in steps for part in step.reuses}
+    if request.force or not (request.repository or settings.library.grow):
+        parts.clear()
+    # Unless its styles are independent, a grown model is not the one that training afresh gives.
+    if not (request.repository or settings.finetune.independent):
+        parts.discard(step_files.MODEL)
+    last_version.fetch(settings.registration.name, folder, parts)
+
+
 def check_ready(plan: Plan, sources: Path, last: str | None = None) -> None:
     for step in PIPELINES[plan.pipeline]:
         if step.ready:
@@ -56,7 +72,7 @@ def _draft(
 ) -> Plan:
     """Refuses what the pipeline could not do. A fusion's teachers are brought into the plan."""
     pipeline = request.pipeline
-    settings = resolve(request.preset, request.file, request.values, find_prior)
+    settings = resolve(request.preset, request.file, request.values, find_prior, pipeline)
     warn_of_unused(settings, pipeline, request.file, request.values)
     origin = {"pipeline": pipeline, "code": code_of(pipeline), "addresses": sources.addresses}
     plan = Plan(folder, settings, attempt, origin)

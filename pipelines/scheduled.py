@@ -4,22 +4,20 @@ from contextlib import suppress
 from dataclasses import replace
 from logging import getLogger
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 from polystyle.components.config import plans
 from polystyle.components.config.plans import Plan, Request
 from polystyle.components.config.resolving import read_file
-from polystyle.components.registry import lookup, tracking
+from polystyle.components.registry import lookup
+from polystyle.components.review import alarm
 from polystyle.components.storage import revisions, working_copies
 from polystyle.components.storage.sources import PROJECTS, Sources
 from polystyle.components.system.credentials import without_credentials
 from polystyle.model import prior as priors
 from polystyle.model.io import checksums
-from polystyle.pipelines.steps import code_of
-from polystyle.runtime.errors import UsageError
-from polystyle.runtime.media.files import copy_into_place
+from polystyle.runtime.errors import PolystyleError, UsageError
 
 log = getLogger(__name__)
 
@@ -71,11 +69,7 @@ class Project:
 
     def plan_if_changed(self, draft: Plan) -> Plan | None:
         """None, having fetched no picture, if the last finished run had all the same."""
-        request, attempt, parent = self.request, draft.attempt, None
-        base = self._base_fingerprint(draft)
-        fingerprint = checksums.of_values(base, self.data, draft.origin["code"])
-        if request.parent:
-            copy_into_place(Path(request.parent), self.plan / plans.PARENT)
+        request, attempt, fingerprint = self.request, draft.attempt, self._fingerprint(draft)
         if not request.force:
             last, deleted = lookup.last_finished(draft.settings.registration.name)
             if last and last.tags.get("fingerprint") == fingerprint:
@@ -83,14 +77,11 @@ class Project:
                     "Nothing to do: data, settings and code are the same as for version %s of %s.",
                     last.version, last.name,
                 )  # fmt: skip
+                if draft.settings.review.alarm and (said := alarm.about(last)):
+                    raise PolystyleError(said)
                 return None
             # A night that is run again, anywhere, is the same attempt and so registers once.
             attempt = checksums.of_values(fingerprint, last and last.run_id, *deleted)
-            if last and draft.pipeline == "styles" and last.tags.get("base_fingerprint") == base:
-                with tracking.connect(), TemporaryDirectory() as scratch:
-                    model = lookup.download_model(last, Path(scratch))
-                    copy_into_place(model, self.plan / plans.PARENT)
-                parent = int(last.version)
         for path in self.data:
             self.revision.fetch(path, self.sources.locate(path))
         origin = {
@@ -98,18 +89,11 @@ class Project:
             "repository": without_credentials(request.repository),
             "commit": self.revision.commit,
             "fingerprint": fingerprint,
-            "base_fingerprint": base,
-            "parent": parent,
         }
         return replace(draft, attempt=attempt, origin=draft.origin | origin)
 
-    def _base_fingerprint(self, plan: Plan) -> str:
-        """While it stays the same, the last version's styles need not be trained again."""
+    def _fingerprint(self, plan: Plan) -> str:
         chosen = plan.in_effect | {"processes": 1, "prior": priors.checksum(plan.setting("prior"))}
         if teachers := plan.setting("teachers"):
             chosen["teachers"] = checksums.of_path(teachers)
-        growing = chosen.get("library.grow")
-        data = {
-            path: one for path, one in self.data.items() if not (growing and path == self.styles)
-        }
-        return checksums.of_values(data, chosen, code_of(plan.pipeline, up_to="model"))
+        return checksums.of_values(self.data, chosen, plan.origin["code"])

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
+from polystyle.components.storage import step_files
 from polystyle.components.system import code_version
 
 # Each setting's key in params.yaml, where it is not the name that a step takes it by.
@@ -22,7 +23,11 @@ class Artifact(NamedTuple):
 
 
 # Made from the request before the first step. They are no part of the results.
-GIVEN = {"plan": Artifact("plan", "Artifact"), "sources": Artifact("sources", "Dataset")}
+GIVEN = {
+    "plan": Artifact("plan", "Artifact"),
+    "sources": Artifact("sources", "Dataset"),
+    "earlier": Artifact("earlier", "Artifact"),
+}
 ARTIFACTS = {
     "checked": Artifact("steps/validate", "Dataset"),
     "picture_checks": Artifact("steps/checks/pictures", "Artifact"),
@@ -66,6 +71,10 @@ class Step:
     ready: str | None = None
     sharded: bool = False  # it takes a `shard` of its work
     resumes: bool = False  # it takes a folder of `checkpoints`
+    # The parts of `earlier` that it takes over. It is then given a `fingerprint` of its code and
+    # settings, and those of the steps that it `builds_on`.
+    reuses: tuple[str, ...] = ()
+    builds_on: tuple[str, ...] = ()
     uses_store: bool = False  # it reads or writes MLflow
     gpu: bool = False  # it is worth one on a cluster
     package: str = ""  # inside `components/steps/`
@@ -79,7 +88,7 @@ class Step:
     @property
     def sections(self) -> list[str]:
         """Those of params.yaml that its result depends on."""
-        return [_KEYS.get(one, one) for one in self.settings if one not in ("processes", "parent")]
+        return [_KEYS.get(one, one) for one in self.settings if one != "processes"]
 
     def varied(self, without: tuple[str, ...] = (), **in_place_of: str) -> "Step":
         """Without some artifacts, and with others in the place of some."""
@@ -98,7 +107,13 @@ class Step:
 
 
 STEPS = (
-    Step("validate", ("sources",), ("checked", "picture_checks"), ("prior", "align", "validation")),
+    Step(
+        "validate",
+        ("sources", "earlier"),
+        ("checked", "picture_checks"),
+        ("prior", "align", "validation"),
+        reuses=(step_files.CHECKED,),
+    ),
     Step(
         "align",
         ("sources", "checked"),
@@ -121,20 +136,23 @@ STEPS = (
     ),
     Step(
         "finetune",
-        ("references", "pool", "mixed"),
+        ("references", "pool", "mixed", "earlier"),
         ("model", "trained"),
         ("prior", "seed", "torch_device", "processes", "finetune", "image_encoder", "mix", "invert",
-         "library", "parent", "strokes"),
+         "library", "strokes"),
         ready="fetch_networks",
+        reuses=(step_files.MODEL, step_files.TRAINING_LOG),
+        builds_on=("invert", "mix"),
         resumes=True,
         gpu=True,
     ),
     Step(
         "evaluate",
-        ("references", "faces", "targets", "model"),
+        ("references", "faces", "targets", "model", "earlier"),
         ("scored",),
         ("torch_device", "evaluate"),
         ready="fetch_scorers",
+        reuses=(step_files.SCORED,),
         sharded=True,
         gpu=True,
     ),
@@ -143,7 +161,14 @@ STEPS = (
         ("checked", "references", "faces", "targets", "inverted", "model", "trained", "scored"),
         ("metrics", "sheet", "report_page", "tables"),
     ),
-    Step("export", ("faces", "model"), ("onnx",), ("export", "align"), ready="check_room"),
+    Step(
+        "export",
+        ("faces", "model", "earlier"),
+        ("onnx",),
+        ("export", "align"),
+        ready="check_room",
+        reuses=(step_files.PARITY,),
+    ),
     Step(
         "review",
         ("checked", "references", "faces", "model", "scored", "onnx"),
@@ -178,7 +203,9 @@ FUSION_STEPS = (
     replace(_stage("intrinsic", (), ("tuned",)), ready="fetch_networks"),
     _stage("colour", ("tuned",), ("coloured",)),
     _stage("structure", ("tuned", "coloured"), ("structured",)),
-    _stage("style", ("tuned", "structured"), ("model", "trained", "exemplars"), "teachers"),
+    _stage(
+        "style", ("tuned", "structured", "earlier"), ("model", "trained", "exemplars"), "teachers"
+    ),
     Step(
         "stages",
         ("faces", "tuned", "coloured", "structured", "model"),
@@ -192,6 +219,14 @@ FUSION_STEPS = (
     ),
     replace(_SHARED["export"], ready=None),
     _SHARED["review"].varied(references="exemplars"),
+    _SHARED["register"].varied(("mixed", "mixing_checks")),
+)
+# For a model that is put together from two versions.
+REVIEW_STEPS = (
+    _SHARED["evaluate"],
+    _SHARED["report"].varied(("inverted",)),
+    _SHARED["export"],
+    _SHARED["review"],
     _SHARED["register"].varied(("mixed", "mixing_checks")),
 )
 PIPELINES = {"styles": STEPS, "fusion": FUSION_STEPS}

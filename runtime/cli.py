@@ -94,7 +94,7 @@ def check(model: Export = BESIDE) -> None:
 
     engine, request = open_export(model), DrawingRequest()
     style = engine.styles(engine.card.styles[:1], request)[0]
-    drawn = engine.still(read_picture(model / TEST_PHOTO), request).draw(style)
+    drawn = engine.still(read_picture(model / TEST_PHOTO), request, model / TEST_PHOTO).draw(style)
     gap = np.abs(np.asarray(drawn, float) - np.asarray(read_picture(model / TEST_DRAWING))).mean()
     said = f"The drawing differs from {TEST_DRAWING} by {gap:.2f} of 255, where {ALLOWED_GAP} is allowed."
     if gap > ALLOWED_GAP:

@@ -1,6 +1,7 @@
 """The one piece of code that serves a drawing request."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from logging import getLogger
 from pathlib import Path
@@ -91,7 +92,8 @@ class Engine:
             self.styles(self.card.styles[:1], request)[0]
         )
         if self.framer.searches():
-            self.framer.finder.find(blank, quick=True)
+            with suppress(NoFaceError):  # with no finder, it still serves aligned faces
+                self.framer.finder.find(blank, quick=True)
 
     def job(self, asked: Sequence[str] | None, request: DrawingRequest) -> PictureJob:
         """For a command line, which is also told of references that are too small."""

@@ -12,15 +12,14 @@ from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
 from .engine import Engine
 from .errors import PolystyleError, UsageError
-from .faces.finder import FaceFinder
 from .faces.framing import Framer
-from .faces.proposals import Detector
 from .networks import Array, Encoded, ModelCard, Painting, Shares
 from .request import MIN_SIZE, REGION_NAMES
 from .sessions import open_session
 
 MANIFEST, FORMAT = "runtime.json", 1
 ENCODER, WEIGHTS, REFERENCES = "encoder.onnx", "style_weights.npy", "references.npy"
+FINDER_GRAPHS = ("detector", "refiner")
 KEPT_SOURCES = 2  # each takes about 20 MB, and a tenth of a drawing's time to make again
 _ALWAYS_USED = (ENCODER, "graphs/draft.onnx", "graphs/source.onnx", "graphs/paint.onnx")
 # A model's versions mostly have the same graphs, and differ only in their styles' weights.
@@ -66,16 +65,13 @@ def open_export(
             "This export has no YuNet. Leave out --finder, or export it with YuNet at hand."
         )
 
-    def read(name: str) -> bytes:
-        return networks.files[f"graphs/{name}.onnx"].read()
-
+    own = {n: file for n in FINDER_GRAPHS if (file := networks.files.get(f"graphs/{n}.onnx"))}
     framer = Framer(
         networks.card,
-        lambda: FaceFinder(
-            read("detector"), read("refiner"), yunet.read() if yunet else None, threads
-        ),
-        lambda: Detector(read("detector"), threads),
+        lambda: {name: file.read() for name, file in own.items()},
+        lambda: yunet.read() if yunet else None,
         aligned,
+        threads,
     )
     return Engine(networks, framer, min_size)
 
@@ -128,7 +124,7 @@ class Graphs:
     def _source(self, shares: Shares) -> dict[str, Array]:
         if (source := self.sources.get(shares)) is None:
             row = sum(
-                share * self.files[WEIGHTS].floats(index, self.own_length)
+                share * self.files[WEIGHTS].floats(self.card.indices[index], self.own_length)
                 for index, share in shares
             )
             source = self._run("source", {"reference": row})
@@ -137,7 +133,7 @@ class Graphs:
         return source
 
     def weights(self, index: int) -> Array:
-        return self.files[WEIGHTS].floats(index, 0, self.own_length)
+        return self.files[WEIGHTS].floats(self.card.indices[index], 0, self.own_length)
 
     def reference(self, index: int) -> tuple[bytes, bytes]:
         start, middle, end = [0, *self.stream_ends][2 * index : 2 * index + 3]

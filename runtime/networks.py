@@ -10,18 +10,22 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Shares = tuple[tuple[int, float], ...]  # the indices of a blend's styles, each with its share
+Shares = tuple[
+    tuple[int, float], ...
+]  # the places of a blend's styles among the card's, each with its share
 Encoded = Any  # all of a face's drawing that is the same in every style
 
 
 @dataclass(frozen=True)
 class ModelCard:
     styles: list[str]
+    indices: list[int]  # of each in the deployed graphs. Those between are retired
+    former_names: dict[str, str]  # each with its style's present one
     size: int  # of the faces that it reads
     faces: bool  # whether its pictures are faces, to be found and aligned
     letterbox: bool  # its pictures are 4:3, between black bars
-    commercial: bool  # all its terms allow that use
     uses_detail: bool
+    parses: bool  # it has a face network
     matting: bool  # its outlines come from a matting network, and may have holes
     heads: list[float]  # with strokes: the pixels across each reference's head
     places: dict[

@@ -9,13 +9,14 @@ from pathlib import Path
 import cv2
 import draw_cartoons
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 
 from polystyle.components.media.stacks import read_stack
 from polystyle.model import bundled_networks, prior
 from polystyle.model.faces import parsing
-from polystyle.model.ops.pixels import batch_of, to_pillow
+from polystyle.model.ops.pixels import batch_of, to_pillow, to_signed
 from polystyle.model.pretraining.prior.assembly import draw_blends
 from polystyle.model.training.loop import seed_for
 
@@ -119,16 +120,29 @@ def chalk(face: Plane) -> Plane:
 # Places in the prior's pool.
 SUBJECTS = {ink: 30, oil: 20, chalk: 38}
 # Blends that come after the pool's, so that no style is trained on the faces that it is scored on.
-FACES = (208, 225, 223, 222, 256)
+FACES = {1: 208, 2: 225, 3: 223, 4: 222, 5: 256}
+# Blends of the OMI faces within a range of the face network's depth of skin, for the skin gate.
+BY_SKIN = {(0.6, 9): {6: 25, 7: 24, 9: 32, 11: 19}, (-9, 0.2): {8: 9, 10: 10}}
 
 
 def main(training_faces: Path, folder: Path) -> None:
-    mini, pixels = prior.load("mini"), read_stack(sorted(training_faces.iterdir()))
-    blends = draw_blends(mini.backbone, pixels, max(FACES) + 1, seed_for(0, "pool"))
+    mini, files = prior.load("mini"), sorted(training_faces.iterdir())
+    pixels, rated = (
+        read_stack(files),
+        read_stack(file for file in files if file.name.startswith("omi")),
+    )
+    network = bundled_networks.face_network()
+    depths = torch.cat([network(to_signed(some)).skin for some in rated.split(16)])
+    sets = [
+        (rated[(low < depths) & (depths < high)], "demo", own)
+        for (low, high), own in BY_SKIN.items()
+    ]
     for part in ("faces", "styles"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    for number, place in enumerate(FACES, 1):
-        to_pillow(blends[place]).save(folder / "faces" / f"face-{number}.jpg", quality=95)
+    for faces, seed, places in [(pixels, "pool", FACES), *sets]:
+        blends = draw_blends(mini.backbone, faces, max(places.values()) + 1, seed_for(0, seed))
+        for number, place in places.items():
+            to_pillow(blends[place]).save(folder / "faces" / f"face-{number:02}.jpg", quality=95)
     draw_styles(mini, folder)
 
 

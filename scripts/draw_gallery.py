@@ -11,7 +11,7 @@ from PIL import Image
 
 import polystyle
 from polystyle.components.media import sheets
-from polystyle.components.storage.sources import DEMO
+from polystyle.components.storage.sources import DEMO, demo_faces
 from polystyle.runtime.media import pictures
 
 CELL, ACROSS = 384, 4
@@ -41,7 +41,7 @@ def grid(rows: list[list[Image.Image | None]]) -> Image.Image:
 def main(run: Path, out: Path) -> None:
     model, faces = (
         polystyle.load(run),
-        [*map(pictures.read_picture, sorted((DEMO / "faces").iterdir()))],
+        [*map(pictures.read_picture, demo_faces()[:5])],
     )
     rows: list[list[Image.Image | None]] = [[None, *faces]]
     for style in model.styles:

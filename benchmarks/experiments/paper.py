@@ -12,7 +12,8 @@ from polystyle.components.config.plans import Request
 from polystyle.components.config.resolving import refuse_unknown, resolve
 from polystyle.components.config.settings import Settings
 from polystyle.components.storage.outputs import OutputFolder, output_folder
-from polystyle.experiments import drawings, results, runs, tables
+from polystyle.components.system.progress import track
+from polystyle.experiments import drawings, judge, results, runs, tables
 from polystyle.experiments.results import SCORED_STYLES, Result, Sample
 from polystyle.experiments.rows import KINDS, Row, parse_outside, parse_rows, usual_rows
 from polystyle.experiments.sampling import Given, make_sample
@@ -48,6 +49,7 @@ class Bench:
     out: Path
     values: Mapping[str, Any]  # the user's settings. Each goes to the rows that can honour it
     restyle: str | None = None  # the same prior with a ReStyle encoder
+    judged: bool = False
 
     def run(self, given: Given, asked: Sequence[str], outside: Sequence[str]) -> list[str]:
         """Returns what was left out or failed."""
@@ -58,6 +60,8 @@ class Bench:
                 f"Choose its variant with --row: {', '.join(KINDS)}."
             )
         others, common = [parse_outside(text) for text in outside], self._settings(Row("nnst", 1))
+        if self.judged:
+            judge.recogniser_folder()
         for row in parse_rows(asked, 10**6):
             self._settings(row)  # what a row cannot honour is refused before any work
         sample, faults = make_sample(given, common, self.out)
@@ -74,6 +78,7 @@ class Bench:
             log.info("Row %d of %d: %s", number, len(rows), row.name)
             try:
                 result = self._finish(row, sample.first(row.count), settings, common)
+                result = self._judged(result, sample) if self.judged else result
                 runs.log_row(result, self._place(row), f"{common.registration.experiment}-bench")
             except PolystyleError as error:
                 log.error("%s", error)
@@ -157,6 +162,20 @@ class Bench:
             result = replace(result, scores=drawings.score(scored, settings, folder.staging))
             result.save(folder.staging)
             folder.publish()
+        return result
+
+    def _judged(self, result: Result, sample: Sample) -> Result:
+        """Also a row that was finished before."""
+        if judge.PROTOCOLS.keys() <= {*result.metrics}:
+            return result
+        place, scores = self.out / results.ROWS / result.name, {}
+        judging = judge.Judge([*map(pictures.read_picture, sample.inputs.values())])
+        for style, own in track(list(result.scores.items()), "judging"):
+            drawn = [
+                pictures.read_picture(results.drawing(place, face, style)) for face in sample.inputs
+            ]
+            scores[style] = own | judging(drawn, pictures.read_picture(sample.styles[style]))
+        (result := replace(result, scores=scores)).save(place)
         return result
 
     def _write_tables(self, common: Settings) -> None:

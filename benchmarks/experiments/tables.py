@@ -10,6 +10,7 @@ from polystyle.components.media import sheets
 from polystyle.components.storage import step_files
 from polystyle.components.system.templating import render
 from polystyle.experiments import results
+from polystyle.experiments.judge import PROTOCOLS
 from polystyle.experiments.results import Result, Sample
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.prior import PriorCard
@@ -24,7 +25,7 @@ def write(rows: Sequence[Result], prior: PriorCard, seed: int, bench: Path, fold
     page = render(
         __file__, "bench.md", rows=rows, prior=prior, inputs=len(sample.inputs), shared=shared, counts=COUNTS,
         seed=seed, version=metadata.version("polystyle"), styles=list(sample.styles),
-        protocols={name: text for one in described for name, text in one["protocols"].items()},
+        protocols={name: text for one in described for name, text in one["protocols"].items()} | PROTOCOLS,
         metrics=list(dict.fromkeys(metric for row in rows for metric in row.metrics)),
         clock=lambda seconds: timedelta(seconds=round(seconds)),
     )  # fmt: skip

@@ -19,7 +19,14 @@ def measure(context: BenchContext) -> Figures:
     runs, starts, style = {}, {}, next(iter(sample.styles))
     for side, python in pythons.items():
         (own := folder / side).mkdir()
-        run = ("polystyle", "run", "../styles", "--inputs=../inputs", "--out=result")
+        run = (
+            "polystyle",
+            "run",
+            "../styles",
+            "--inputs=../inputs",
+            "--out=result",
+            f"--set=register.name={side}",
+        )
         # A short run first, so that downloads and tracing are not timed.
         first = (
             sample.styles[style],

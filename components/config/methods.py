@@ -68,8 +68,15 @@ def with_method(
     return {**values, "finetune.recipe": recipe}
 
 
+def kind_of(recipe: object, fusion: bool) -> str | None:
+    """`fusion`, a baseline's method, or None for our own models."""
+    baselines = (method for method in METHODS[1:] if str(recipe).startswith(method))
+    return "fusion" if fusion else next(baselines, None)
+
+
 def has_strokes(choice: Literal["auto"] | bool, recipe: Recipe, card: PriorCard) -> bool:
-    return recipe.detail and bundled_networks.suits(card) if choice == "auto" else choice
+    able = card.has_face_network or bundled_networks.suits(card)
+    return recipe.detail and able if choice == "auto" else choice
 
 
 def reads(pipeline: str | None, key: str) -> bool:

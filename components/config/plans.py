@@ -10,7 +10,7 @@ from polystyle.components.config.settings import Settings
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.runtime.media.files import write_whole
 
-FILE, PARAMS, PRIOR, PARENT, TEACHERS = "plan.json", "params.yaml", "prior", "parent", "teachers"
+FILE, PARAMS, PRIOR, TEACHERS = "plan.json", "params.yaml", "prior", "teachers"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Request:
     preset: str | None = None
     values: dict[str, Any] = field(default_factory=dict)  # settings by dotted key
     force: bool = False  # train a revision even if nothing has changed
-    parent: str = ""  # with `force`, a model's folder to grow from
+    earlier: str = ""  # a folder to go on from, in place of the registry's last version
     pipeline: str = "styles"  # or "fusion"
     file: dict[str, Any] = field(default_factory=dict)  # what a settings file says, by dotted key
 
@@ -33,8 +33,8 @@ class Plan:
     folder: Path
     settings: Settings
     attempt: str  # the same when a run is resumed or a step retried, and otherwise new
-    # `pipeline`, `code`, `addresses` and `dvc`. For a revision also `repository`, `commit`,
-    # `fingerprint`, `base_fingerprint` and `parent`.
+    # `pipeline`, `code`, `addresses` and `dvc`. For a revision also `repository`, `commit` and
+    # `fingerprint`. A version with a style taken back has `reverted`.
     origin: dict[str, Any]
 
     @property
@@ -61,8 +61,8 @@ class Plan:
         return cls(folder, settings, fields["attempt"], fields["origin"])
 
     def setting(self, name: str) -> Any:
-        """One of the settings. A parent, teachers and a revision's prior travel in the plan's folder."""
-        if name in (TEACHERS, PARENT):
+        """One of the settings. Teachers and a revision's prior travel in the plan's folder."""
+        if name == TEACHERS:
             return self.folder / name if (self.folder / name).exists() else None
         if name == "prior" and (self.folder / PRIOR).exists():
             return str(self.folder / PRIOR)

@@ -40,6 +40,7 @@ def resolve(
     file: Layer = EMPTY,
     values: Layer = EMPTY,
     find_prior: Callable[[str], str] = str,
+    pipeline: str | None = None,
 ) -> Settings:
     """For training: the prior's defaults, then the file, then the preset, then `values`."""
     _, of_preset, _ = _layers(preset, file, values)
@@ -48,6 +49,7 @@ def resolve(
     usual = "likeness" if card.has_detail else "paper"
     chosen = DEFAULTS | values_of(usual, card.has_head_start)
     chosen |= fusion_values("detail" if card.has_detail else "paper")
+    named = file
     if prior != file.get("prior", DEFAULTS["prior"]):  # untouched recipes were the other prior's
         edited = {section_of(key) for key, value in file.items() if value != DEFAULTS[key]}
         file = {k: v for k, v in file.items() if section_of(k) not in {*OF_RECIPES} - edited}
@@ -63,10 +65,25 @@ def resolve(
         if preset == "quick":  # a draft stays one, whichever recipe is named after it
             brought |= {key: value for key, value in of_preset.items() if key in brought}
         chosen |= {**brought, **layer, "finetune.recipe": recipe}
+    if "register.name" not in values:
+        chosen["register.name"] = _registered_as(chosen, named, pipeline)
     settings = _validated(chosen)
     if faults := list(methods.refusals(settings, card)):
         raise UsageError("\n".join(faults))
     return settings
+
+
+def _registered_as(chosen: Layer, file: Layer, pipeline: str | None) -> str:
+    """A fusion or a baseline stays out of another model's versions, whose name a file may give."""
+    name, kind = (
+        str(chosen["register.name"]),
+        methods.kind_of(chosen["finetune.recipe"], pipeline == "fusion"),
+    )
+    written_for = methods.kind_of(file.get("finetune.recipe"), bool(file.get("teachers")))
+    own = "register.name" in file and (
+        written_for == kind or not (written_for or "finetune.recipe" in file)
+    )
+    return name if own or not kind or name.endswith(f"-{kind}") else f"{name}-{kind}"
 
 
 def warn_of_unused(settings: Settings, pipeline: str | None, file: Layer, values: Layer) -> None:

@@ -66,8 +66,10 @@ class ReviewSettings(Section):
     likeness_margin: Margin = 0.03
     likeness_over_strangers: Margin = 0.05
     skin_margin: Margin = 0.03
+    skin_shift: Margin = 0.85
     skin_min_faces: Positive = 5
     onnx_error: Margin = 2e-3
+    alarm: bool = False
 
 
 class RegisterSettings(Section):

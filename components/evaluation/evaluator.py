@@ -21,6 +21,7 @@ from polystyle.components.evaluation.set_distance import SetDistance
 from polystyle.components.evaluation.sifid import SifidMetric
 from polystyle.components.media.stacks import read_stack
 from polystyle.components.system.threads import map_in_threads
+from polystyle.model.metrics.skin import skin_lightness
 from polystyle.model.ops.pixels import resize, to_bytes, to_signed
 from polystyle.model.stylizer import Encoded, Stylizer
 from polystyle.model.weights.records import Weights
@@ -91,7 +92,12 @@ class Evaluator:
             if len(drawn) > 1:
                 stranger |= one.compare([*one.of_faces[1:], one.of_faces[0]], targets)
         return StyleScores(
-            name, _means(values), values[self.likeness.name], _means(unstyled), _means(stranger)
+            name,
+            _means(values),
+            values[self.likeness.name],
+            _means(unstyled),
+            _means(stranger),
+            [*map(skin_lightness, drawn)],
         )
 
     def description(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from polystyle.components.config.methods import stand_in_note
-from polystyle.components.media.finders import licences_behind
 from polystyle.components.system.templating import render
 from polystyle.components.validation import catalogue
 from polystyle.model.prior import PriorCard
@@ -44,7 +43,6 @@ def write(
         training=training,
         left_out=catalogue.problems(entries),
         framed_by=framed_by,
-        framing=licences_behind(framed_by),
         loss_chart=training["losses"] and _loss_chart(training["losses"]),
     )
     path.write_text(page, encoding="utf-8", errors="replace")

@@ -1,6 +1,7 @@
 """One style's scores and first results, as `evaluate` leaves them."""
 
-from dataclasses import dataclass, field
+import shutil
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PIL import Image
@@ -20,6 +21,8 @@ class StyleScores:
     likeness_by_face: list[float]
     unstyled: dict[str, float]  # the same for the faces as they are
     stranger: dict[str, float] = field(default_factory=dict)  # and for another person's photo
+    lightness_by_face: list[float] = field(default_factory=list)  # L* of the skin as it is drawn
+    key: str = ""  # of all that they depend on
 
 
 def thumbnail(picture: Image.Image) -> Image.Image:
@@ -35,6 +38,17 @@ def save(scores: StyleScores, drawn: Tensor, folder: Path, index: int) -> None:
     for place, one in enumerate(shown):
         strip.paste(one, (place * side, 0))
     (folder / f"{index}.png").write_bytes(pictures.png_bytes(strip))
+
+
+def by_key(folder: Path) -> dict[str, int]:
+    """The index of each style's scores in a folder, which may be missing."""
+    numbers = (int(file.stem) for file in folder.glob("[0-9]*.json"))
+    return {load_scores(folder, number).key: number for number in numbers}
+
+
+def copy(source: Path, number: int, name: str, folder: Path, index: int) -> None:
+    write_json(vars(replace(load_scores(source, number), name=name)), folder / f"{index}.json")
+    shutil.copyfile(source / f"{number}.png", folder / f"{index}.png")
 
 
 def load_scores(folder: Path, index: int) -> StyleScores:

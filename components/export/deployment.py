@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnx
 
+from polystyle.components.storage import step_files
 from polystyle.components.system.templating import render
 from polystyle.model.io.manifests import write_json
 
@@ -16,7 +17,7 @@ def write(folder: Path, size: int, drawn: int, suffix: str) -> None:
     largest = 16 if size <= 256 else 4
     batches = {"min": 1, "opt": largest // 4, "max": largest}
     profiles = {name: _profile(folder / f"{name}{suffix}", batches) for name in GRAPHS}
-    write_json(profiles, folder / "shape_profiles.json")
+    write_json(profiles, folder / step_files.PROFILES)
     script = folder / "build_engines.sh"
     script.write_text(
         render(__file__, "build_engines.sh", profiles=profiles, suffix=suffix), newline="\n"

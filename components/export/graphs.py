@@ -1,5 +1,6 @@
 """Writing a model's ONNX graphs, checked, with all that is needed to deploy them."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from logging import getLogger
 from pathlib import Path
@@ -13,9 +14,10 @@ from polystyle.components.export.standalone import Export
 from polystyle.components.media.stacks import read_stack
 from polystyle.components.storage import step_files
 from polystyle.components.storage.outputs import output_folder
-from polystyle.components.storage.sources import DEMO
+from polystyle.components.storage.sources import demo_faces
 from polystyle.components.system import code_version
 from polystyle.components.system.processes import Helper, HelperDied
+from polystyle.model.bundled_networks import completed
 from polystyle.model.export.parts import Parts, usual_controls, usual_rows
 from polystyle.model.export.writing import graphs_of, write_style_weights
 from polystyle.model.io import checksums
@@ -35,7 +37,7 @@ REFERENCE_BYTES = 2 * ROW_LENGTH  # a row is float16
 def export_alone(model: Path, out: Path, settings: ExportSettings, align: AlignSettings) -> None:
     """Outside a run, so it is checked on the bundled faces."""
     with output_folder(out, "set of graphs") as folder:
-        write(model, sorted((DEMO / "faces").iterdir()), folder.staging, settings, align)
+        write(model, demo_faces(), folder.staging, settings, align)
         folder.publish()
 
 
@@ -50,15 +52,25 @@ def _trace_in_two_processes(model: Path, traces: Path, shared: Path) -> None:
 
 @torch.no_grad()
 def _trace(model: Path, traces: Path, shared: Path, names: list[str]) -> None:
-    parts = Parts(Stylizer.load(model), traces, shared)
+    parts = Parts(completed(Stylizer.load(model)), traces, shared)
     for name in names:
         getattr(parts, name)
 
 
 def write(
-    model: Path, faces: list[Path], onnx: Path, export: ExportSettings, align: AlignSettings
+    model: Path,
+    faces: list[Path],
+    onnx: Path,
+    export: ExportSettings,
+    align: AlignSettings,
+    fingerprint: str = "",
+    checked: Mapping[str, Any] | None = None,
 ) -> dict[str, float]:
-    stylizer, training = Stylizer.load(model), read_json(model / "model.json")["training"]
+    """`checked` is an earlier export's `parity.json`. A style that is the same in it is not checked again."""
+    stylizer, training = (
+        completed(Stylizer.load(model)),
+        read_json(model / "model.json")["training"],
+    )
     references = REFERENCE_BYTES * len(stylizer.references)
     if references + sum(tensor.nbytes for tensor in stylizer.state_dict().values()) > ONNX_BYTES:
         raise PolystyleError(
@@ -77,19 +89,34 @@ def write(
     usual = usual_controls(stylizer, 1) | usual_rows(stylizer, 1)
     del usual["keep_background"]
     write_json({name: values[0].tolist() for name, values in usual.items()}, onnx / "controls.json")
-    write_json(stylizer.names, onnx / "styles.json")
+    write_json(
+        [None if slot.retired else slot.name for slot in stylizer.index], onnx / "styles.json"
+    )
     write_style_weights(stylizer, onnx / "style_weights.npy")
-    three = resize(to_signed(read_stack((faces * 3)[:3])), stylizer.backbone.size)
-    errors = parity.check_parity(stylizer, onnx, three, export.tolerance)
-    record: dict[str, Any] = {"tolerance": export.tolerance, "max_error": errors}
-    if export.float16:
-        record["float16_tolerance"] = export.float16_tolerance
-        record["float16_max_error"] = parity.check_float16(
-            stylizer, onnx, three, export.float16_tolerance
-        )
-    write_json(record, onnx / step_files.PARITY)
     deployment.write(
         onnx, stylizer.backbone.size, stylizer.size, ".fp16.onnx" if export.float16 else ".onnx"
     )
     folder.finish(align, checksums.of_path(model / "model.json")[:12])
-    return {"onnx_max_error": max(errors.values())}
+    record = _check(stylizer, (faces * 3)[:3], onnx, export, fingerprint, checked or {})
+    write_json(record, onnx / step_files.PARITY)
+    return {"onnx_max_error": max(record["max_error"].values())}
+
+
+def _check(
+    stylizer: Stylizer, faces: list[Path], onnx: Path, export: ExportSettings, fingerprint: str,
+    checked: Mapping[str, Any],
+) -> dict[str, Any]:  # fmt: skip
+    common = (fingerprint, [*map(checksums.of_path, faces)])
+    keys = {name: checksums.of_values(common, own) for name, own in stylizer.checksums().items()}
+    known = {key: name for name, key in checked.get("keys", {}).items()}
+    # The graphs are new, even if no style is.
+    due = [row for row, key in enumerate(keys.values()) if key not in known] or [0]
+    three = resize(to_signed(read_stack(faces)), stylizer.backbone.size)
+    record: dict[str, Any] = {"tolerance": export.tolerance}
+    errors = parity.check_parity(stylizer, onnx, three, export.tolerance, due)._asdict()
+    if export.float16:
+        record["float16_tolerance"] = limit = export.float16_tolerance
+        errors["float16_max_error"] = parity.check_float16(stylizer, onnx, three, limit, due)
+    for kind, found in errors.items():
+        record[kind] = {n: found[n] if n in found else checked[kind][known[keys[n]]] for n in keys}
+    return record | {"keys": keys}

@@ -7,6 +7,7 @@ and the picture must then agree as closely as one without strokes.
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -24,8 +25,10 @@ from polystyle.model.strokes.content import ContentMaps
 from polystyle.model.strokes.source import source_of
 from polystyle.model.styles import controls
 from polystyle.model.stylizer import Encoded, Stylizer
+from polystyle.runtime.drawing.styles import styles_for
 from polystyle.runtime.errors import PolystyleError
-from polystyle.runtime.request import RANGES
+from polystyle.runtime.graphs import Graphs
+from polystyle.runtime.request import RANGES, DrawingRequest
 from polystyle.runtime.sessions import open_session
 
 # A choice's cost above the cheapest counts as this much error in a pixel. With the usual tolerance
@@ -46,11 +49,20 @@ class Replay:
         return chosen
 
 
+class Errors(NamedTuple):
+    """By style, in pictures of -1..1."""
+
+    max_error: dict[str, float]  # of any pixel in any deployed graph, from PyTorch's
+    # Of the median pixel that the runtime draws under the style's name, from `stylize.onnx` at its
+    # index. The two share no graph, and a near-tie moves far fewer than half of the pixels.
+    served_error: dict[str, float]
+
+
 @torch.inference_mode()
 def check_parity(
-    stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float
-) -> dict[str, float]:
-    """Each style's largest error in any graph, in a batch of three mixed styles; and some alone."""
+    stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float, due: Sequence[int]
+) -> Errors:
+    """Of the styles at these rows, each in a batch of three mixed styles; and some alone."""
     whole, encoder, generator = (
         _open(folder / f"{name}.onnx") for name in ("stylize", "encoder", "generator")
     )
@@ -61,13 +73,20 @@ def check_parity(
     rows = {k: v * torch.tensor([[1], [0], [0.6]]) for k, v in usual_rows(stylizer, 3).items()}
     given = _some_controls(usual, faces) | rows
 
+    order, indices = (
+        [*due, *sorted({*range(len(stylizer.names))} - {*due})],
+        np.array(stylizer.indices),
+    )
+    runtime, served = Graphs(folder, _threads(), False, None), dict[str, float]()
+    for_serving = [runtime.encode(one[None], runtime.card.strokes) for one in images]
+
     def misses_from(first: int) -> tuple[np.ndarray, np.ndarray]:
-        styles = np.arange(first, first + 3) % len(stylizer.names)
-        parts = {"image": images, "style_weights": bank[styles], **codes}
+        styles = np.take(order, range(first, first + 3), mode="wrap")
+        parts = {"image": images, "style_weights": bank[indices[styles]], **codes}
         parts |= {control: values.numpy() for control, values in given.items()}
         misses = np.zeros(3)
         for session, feed, values in (
-            (whole, {"image": images, "style": styles}, usual),
+            (whole, {"image": images, "style": indices[styles]}, usual),
             (generator, parts, given),
         ):
             # A graph that mixes up a batch's pictures would do so for any style.
@@ -79,9 +98,16 @@ def check_parity(
                 )
                 found = np.abs(drawn - wanted.numpy()).max((1, 2, 3))
                 misses[some] = np.maximum(misses[some], np.maximum(found, regret))
+                if session is whole and len(drawn) == 3:
+                    for row, face, picture in zip(styles, for_serving, drawn, strict=True):
+                        if row in due:
+                            name = stylizer.names[row]
+                            served[name] = float(
+                                np.median(np.abs(_served(runtime, face, name) - picture))
+                            )
         return styles, misses
 
-    firsts = track(range(0, len(stylizer.names), 3), "checking ONNX")
+    firsts = track(range(0, len(due), 3), "checking ONNX")
     for styles, misses in map_in_threads(misses_from, firsts, faces.device):
         for name, miss in zip((stylizer.names[style] for style in styles), misses, strict=True):
             if not miss <= tolerance:
@@ -91,7 +117,22 @@ def check_parity(
                     "Check the versions of torch, onnxscript and onnxruntime."
                 )
             errors[name] = max(float(miss), errors.get(name, 0))
-    return errors
+    return Errors(errors, served)
+
+
+def _served(runtime: Graphs, face: dict[str, np.ndarray], name: str) -> np.ndarray:
+    (style,), strokes = (
+        styles_for(runtime, [name], request := DrawingRequest()),
+        runtime.card.strokes,
+    )
+    draft = runtime.draft(face, style.mixture.weights, 1)
+    if not strokes:
+        return draft
+    return runtime.paint(face, draft, style.mixture.shares, request.controls(strokes), None).picture
+
+
+def _threads() -> int:
+    return -(-torch.get_num_threads() // MOST_AT_ONCE)
 
 
 def _drawn(
@@ -127,9 +168,9 @@ def _only(face: Encoded, some: slice) -> Encoded:
 
 @torch.inference_mode()
 def check_float16(
-    stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float
+    stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float, due: Sequence[int]
 ) -> dict[str, float]:
-    """Each style's largest error on one of the faces, with every float16 value really rounded.
+    """These styles' largest errors, each on one of the faces, with every float16 value really rounded.
 
     The two halves have the same float16 nodes as the whole, so only the whole is run, as far as the
     generator's picture: all after that is in float32.
@@ -148,10 +189,12 @@ def check_float16(
         graph.SerializeToString(), options, ["CPUExecutionProvider"]
     )
     codes = [stylizer.encode(face) for face in faces.split(1)]
-    for index, name in enumerate(track(stylizer.names, "checking float16")):
-        face, style = faces[index % len(faces), None].contiguous(), torch.tensor([index])
-        (drawn,) = session.run(None, {"image": face.numpy(), "style": style.numpy()})
-        wanted = stylizer.draw(*codes[index % len(faces)], stylizer.bank[style])
+    for row in track(due, "checking float16"):
+        name, face = stylizer.names[row], faces[row % len(faces), None].contiguous()
+        (drawn,) = session.run(
+            None, {"image": face.numpy(), "style": np.array([stylizer.indices[row]])}
+        )
+        wanted = stylizer.draw(*codes[row % len(faces)], stylizer.bank[[row]])
         errors[name] = float(np.abs(drawn - wanted.numpy()).max())
         if not errors[name] <= tolerance:
             raise PolystyleError(
@@ -184,6 +227,4 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
     _check_operators(graph := onnx.load(path), path.name)
     chosen = (node.output[0] for node in graph.graph.node if node.op_type == "ArgMin")
     graph.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, chosen))
-    return open_session(
-        graph.SerializeToString(), -(-torch.get_num_threads() // MOST_AT_ONCE), gpu=False
-    )
+    return open_session(graph.SerializeToString(), _threads(), gpu=False)

@@ -14,7 +14,6 @@ from matplotlib.cbook import get_sample_data
 from polystyle.components.config.settings import AlignSettings
 from polystyle.components.media import finders
 from polystyle.components.system.templating import render
-from polystyle.model import bundled_networks
 from polystyle.model.io import checksums
 from polystyle.model.io.manifests import write_json
 from polystyle.model.stylizer import Stylizer
@@ -23,12 +22,14 @@ from polystyle.model.weights import records
 from polystyle.model.weights.records import Licence
 from polystyle.runtime import cli, graphs
 from polystyle.runtime.engine import Engine
+from polystyle.runtime.faces import landmarks
 from polystyle.runtime.media import pictures
 from polystyle.runtime.request import DrawingRequest
 
 PACKAGE = "polystyle_runtime"
 SOURCE = Path(cli.__file__).parent
 ARTWORK = Licence("references", "The artworks' own. This holds copies of them", True)
+TEST_FACE = "eyes: [[222, 191], [304, 188]]\nmouth: [266, 273]\n"  # for a model that has no finder
 
 
 def requirements() -> str:
@@ -41,17 +42,15 @@ class Export:
     """A folder that is being written."""
 
     def __init__(self, stylizer: Stylizer, trained_with: list[Licence], folder: Path) -> None:
-        self.stylizer, self.folder, self.terms = stylizer, folder, dict[str, list[Licence]]()
+        self.stylizer, self.folder, self.graphs = stylizer, folder, list[str]()
         own = [*stylizer.prior.licences, *trained_with, *[ARTWORK] * bool(stylizer.references)]
         self.own = list(dict.fromkeys(own))
         (folder / "graphs").mkdir(parents=True)
 
     def save(self, name: str, graph: onnx.ModelProto, terms: list[Licence] | None = None) -> None:
         """A graph names its terms, as it may be passed on alone."""
-        if terms is None:
-            borrowed = name == "graphs/parse.onnx" and not self.stylizer.backbone.face
-            terms = bundled_networks.licences() if borrowed else self.own
-        self.terms[name] = terms
+        self.graphs.append(name)
+        terms = terms or self.own
         said = {
             "licences": json.dumps([*map(asdict, terms)]),
             "commercial_use": json.dumps(all(x.commercial for x in terms)),
@@ -63,8 +62,8 @@ class Export:
         """After the model's graphs."""
         stylizer, folder = self.stylizer, self.folder
         yunet = finders.yunet_for(finder.finder) if stylizer.prior.faces else None
-        for name, file in finders.GRAPHS.items() if stylizer.prior.faces else ():
-            self.save(f"graphs/{name}.onnx", onnx.load(file), finders.licences_of(name))
+        for name, graph in stylizer.backbone.finder.items():
+            self.save(f"graphs/{name}.onnx", onnx.load_from_string(graph))
         if yunet:
             self.save("graphs/yunet.onnx", onnx.load(yunet), [records.YUNET.licence])
         streams = [
@@ -73,7 +72,7 @@ class Export:
         used = [
             graphs.ENCODER,
             graphs.WEIGHTS,
-            *(name for name in self.terms if name.startswith("graphs/")),
+            *(name for name in self.graphs if name.startswith("graphs/")),
         ]
         if streams:
             np.save(folder / graphs.REFERENCES, np.concatenate(streams))
@@ -106,25 +105,18 @@ class Export:
         for name in ("LICENSE", "NOTICE"):
             text = metadata.distribution("polystyle").read_text(f"licenses/{name}")
             (folder / name).write_text(text or "", encoding="utf-8")
-        files = {
-            one: [n for n, own in self.terms.items() if one in own]
-            for terms in self.terms.values()
-            for one in terms
-        }
         for template in ("export_README.md", "export_LICENCES.md"):
-            text = render(
-                __file__, template, files=files, own=self.own, card=card_of(self.stylizer)
-            )
+            text = render(__file__, template, licences=self.own, card=card_of(self.stylizer))
             (folder / template.removeprefix("export_")).write_text(text, encoding="utf-8")
 
     def _write_the_test(self, finder: AlignSettings) -> None:
         """PyTorch draws it, so that the graphs are checked against something else."""
         (photo := self.folder / cli.TEST_PHOTO).parent.mkdir()
         shutil.copyfile(str(get_sample_data("grace_hopper.jpg", asfileobj=False)), photo)
-        engine = Engine(
-            TorchNetworks(self.stylizer), finders.framer_for(finder, self.stylizer.prior)
-        )
+        if not self.stylizer.backbone.finder and self.stylizer.prior.faces:
+            photo.with_suffix(landmarks.SUFFIXES[0]).write_text(TEST_FACE)
+        engine = Engine(TorchNetworks(self.stylizer), finders.framer_for(finder, self.stylizer))
         style = engine.styles(self.stylizer.names[:1], request := DrawingRequest())[0]
         (self.folder / cli.TEST_DRAWING).write_bytes(
-            engine.still(pictures.read_picture(photo), request).encoded(style)
+            engine.still(pictures.read_picture(photo), request, photo).encoded(style)
         )

@@ -1,43 +1,53 @@
-"""The face finder that the settings name, with the bundled graphs and the terms of all."""
+"""The face finder that the settings name, for a prior or a model."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Mapping
 from logging import getLogger
 from pathlib import Path
 
-from polystyle.components.config.settings import AlignSettings
-from polystyle.model.io.manifests import read_json
-from polystyle.model.prior import BUNDLED
+from polystyle.components.config.settings import AlignSettings, FinderName
+from polystyle.model import bundled_networks
+from polystyle.model import prior as priors
+from polystyle.model.backbone import finder_in
+from polystyle.model.prior import PriorCard
+from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch, records
-from polystyle.model.weights.records import Licence
 from polystyle.runtime.errors import WeightsUnavailable
-from polystyle.runtime.faces.finder import FaceFinder
-from polystyle.runtime.faces.framing import Domain, Framer
-from polystyle.runtime.faces.proposals import Detector
+from polystyle.runtime.faces.finder import Finder
+from polystyle.runtime.faces.framing import Framer
 
 log = getLogger(__name__)
-MANIFESTS = (BUNDLED / "detector" / "detector.json", BUNDLED / "refiner" / "refiner.json")
-GRAPHS = {file.stem: file.with_suffix(".onnx") for file in MANIFESTS}
 
 
-def framer_for(settings: AlignSettings, domain: Domain) -> Framer:
-    return Framer(
-        domain,
-        partial(open_finder, settings.finder),
-        lambda: Detector(GRAPHS["detector"].read_bytes()),
-        settings.aligned,
+def framer_for(settings: AlignSettings, weights: str | Stylizer) -> Framer:
+    """`weights` is a prior's name or folder, or a model."""
+    if isinstance(weights, Stylizer):
+        return _framer(settings, weights.prior, lambda: weights.backbone.finder)
+    card, published = priors.describe(weights), weights in records.PUBLISHED
+    return _framer(
+        settings, card, lambda: {} if published else finder_in(priors.folder_of(weights))
     )
 
 
-def open_finder(name: str) -> FaceFinder:
-    yunet = yunet_for(name)
-    if not yunet and name != "builtin":
-        log.info(
-            "YuNet could not be downloaded, so the built-in finder works alone. "
-            "--finder builtin spares the try."
-        )
-    detector, refiner = (file.read_bytes() for file in GRAPHS.values())
-    return FaceFinder(detector, refiner, yunet.read_bytes() if yunet else None)
+def _framer(
+    settings: AlignSettings, card: PriorCard, own: Callable[[], Mapping[str, bytes]]
+) -> Framer:
+    def graphs() -> Mapping[str, bytes]:
+        return own() or (bundled_networks.finder() if bundled_networks.suits(card) else {})
+
+    def yunet() -> bytes | None:
+        if not (file := yunet_for(settings.finder)) and settings.finder != "builtin":
+            log.info(
+                "YuNet could not be downloaded, so the built-in finder works alone. "
+                "--finder builtin spares the try."
+            )
+        return file.read_bytes() if file else None
+
+    return Framer(card, graphs, yunet, settings.aligned)
+
+
+def open_finder(name: FinderName) -> Finder:
+    """The bundled one."""
+    return framer_for(AlignSettings(finder=name), "mini").finder
 
 
 def yunet_for(name: str) -> Path | None:
@@ -48,14 +58,3 @@ def yunet_for(name: str) -> Path | None:
         if name == "yunet":
             raise
         return None
-
-
-def licences_behind(framed_by: Iterable[str | None]) -> list[Licence]:
-    """The terms of the weights that chose these frames."""
-    finders = {"builtin", "yunet"}.intersection(framed_by)
-    own = [one for name in GRAPHS for one in licences_of(name)] if finders else []
-    return list(dict.fromkeys(own + [records.YUNET.licence] * ("yunet" in finders)))
-
-
-def licences_of(graph: str) -> list[Licence]:
-    return [Licence(**one) for one in read_json(GRAPHS[graph].with_suffix(".json"))["licences"]]

@@ -16,10 +16,14 @@ _GAP, _HEADER = 4, 44
 
 
 def sheet(
-    columns: Sequence[Column], cell: int, lead: Column | None = None, across: int = MAX_COLUMNS
+    columns: Sequence[Column],
+    cell: int,
+    lead: Column | None = None,
+    across: int = MAX_COLUMNS,
+    most_bands: int = MAX_BANDS,
 ) -> Image.Image:
     """Columns past `across` wrap into another band. Each band starts with `lead`."""
-    starts = range(0, min(len(columns), across * MAX_BANDS), across)
+    starts = range(0, min(len(columns), across * most_bands), across)
     bands = [[*([lead] if lead else []), *columns[start : start + across]] for start in starts]
     pitch = cell + _GAP
     heights = [_HEADER + pitch * max(len(pictures) for _, pictures in band) for band in bands]
@@ -29,7 +33,7 @@ def sheet(
         top = sum(heights[:band_index]) + _HEADER
         for index, (title, pictures) in enumerate(band):
             left = _GAP + index * pitch
-            label = textwrap.fill(title, cell // 8, max_lines=2, placeholder="…")
+            label = _label(title, cell // 8)
             pen.multiline_text(
                 (left + cell / 2, top - 5), label, "black", font, "md", align="center"
             )
@@ -40,6 +44,14 @@ def sheet(
                         (left, top + row * pitch),
                     )
     return page
+
+
+def _label(title: str, width: int) -> str:
+    """In two lines, which the title may part itself."""
+    if "\n" not in title:
+        return textwrap.fill(title, width, max_lines=2, placeholder="…")
+    lines = title.split("\n")[:2]
+    return "\n".join(line if len(line) <= width else f"{line[: width - 1]}…" for line in lines)
 
 
 def caption(text: str, cell: int) -> Image.Image:

@@ -93,6 +93,11 @@ def last_finished(name: str) -> tuple[ModelVersion | None, list[str]]:
     return None, deleted
 
 
+def artifacts_of(version: ModelVersion) -> str:
+    """The address of its run's."""
+    return str(version.source).rpartition("/")[0]
+
+
 def download_model(version: ModelVersion, folder: Path) -> Path:
     return download_part(version, "model", folder)
 
@@ -105,7 +110,7 @@ def download_part(version: ModelVersion, part: str, folder: Path) -> Path:
 
 
 def download_if_there(address: str, folder: Path) -> Path | None:
-    """A file. Each store has its own error for one that is missing, so its folder is listed first."""
+    """A file or a folder. Each store has its own error for a missing one, so it is looked for first."""
     parent, _, name = address.rpartition("/")
     if name not in (
         Path(one.path).name for one in list_artifacts(parent, tracking_uri=tracking.store_address())

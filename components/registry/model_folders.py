@@ -54,5 +54,4 @@ def read_for(model: str, out: Path) -> tuple[Stylizer, dict[str, Any]]:
                 "The result is a new model, so that the old one is safe. Choose another --out."
             )
         stylizer, training = Stylizer.load(folder), read_json(folder / "model.json")["training"]
-    training.pop("references", None)  # they would no longer describe its styles
     return stylizer, training

@@ -4,19 +4,22 @@ import getpass
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 
-from polystyle.components.registry import gates, locks, lookup, reviews
-from polystyle.components.registry.comparison import Comparison
+from polystyle.components.registry import locks, lookup, reviews
 from polystyle.components.registry.lookup import CHAMPION
+from polystyle.components.review import gates
+from polystyle.components.review.comparison import Comparison
+from polystyle.components.review.verdicts import Verdict
 from polystyle.model.io import manifests
 from polystyle.runtime.errors import PolystyleError, UsageError
 
@@ -24,9 +27,7 @@ log = getLogger(__name__)
 
 HISTORY = "champion."  # then a number: the registered model's tags that hold the moves
 MAX_REASON = 1000
-UNREVIEWED = {
-    "review": gates.Verdict("not enough data", ["The version was registered without one."])
-}
+UNREVIEWED = {"review": Verdict("not enough data", ["The version was registered without one."])}
 
 
 class Refused(PolystyleError):
@@ -48,6 +49,11 @@ class Move:
     overridden: list[str]  # the gates that had not passed
 
 
+class Promotion(NamedTuple):
+    move: Move
+    waived: dict[str, Verdict]
+
+
 def history(client: MlflowClient, name: str) -> list[Move]:
     tags = sorted(client.get_registered_model(name).tags.items())
     return [Move(**json.loads(value)) for key, value in tags if key.startswith(HISTORY)]
@@ -59,7 +65,7 @@ def promote(
     reason: str,
     by: str | None,
     changes: Mapping[str, Any],
-) -> Move | None:
+) -> Promotion | None:
     """None if the version is the champion already.
 
     `changes` to the review's settings can close a gate but not open one: that takes a reason.
@@ -73,15 +79,13 @@ def promote(
         verdicts = gates.judge(found)
         changed = gates.judge(found.under(changes))
         verdicts |= {name: changed[name] for name in gates.not_passed(changed)}
-    if (blocking := gates.not_passed(verdicts)) and not reason:
-        lines = (
-            f"  {n}: {verdicts[n].outcome}. {' '.join(verdicts[n].findings)}" for n in blocking
-        )
+    blocking = {name: verdicts[name] for name in gates.not_passed(verdicts)}
+    if blocking and not reason:
         raise Gated(
-            "\n".join([f"Version {version.version} was not promoted:", *lines])
+            "\n".join([f"Version {version.version} was not promoted:", *gates.listed(blocking)])
             + "\nTo promote it all the same, give --reason. It is recorded with your name."
         )
-    return _move(client, "promote", version, champion, reason, by, blocking)
+    return Promotion(_move(client, "promote", version, champion, reason, by, [*blocking]), blocking)
 
 
 def if_all_pass(client: MlflowClient, version: ModelVersion) -> bool:
@@ -107,24 +111,27 @@ def review_of(client: MlflowClient, version: ModelVersion) -> Comparison | None:
 
 def restorable(client: MlflowClient, name: str) -> int | None:
     """The version that a rollback would restore."""
-    champion = _number(lookup.named(client, name, CHAMPION))
-    line = _line_before(history(client, name), champion) if champion else []
-    return _number(lookup.named(client, name, str(line[-1]))) if line else None
+    with suppress(Refused):
+        champion = lookup.named(client, name, CHAMPION)
+        return _number(_before(client, champion) if champion else None)
+    return None
 
 
 def rollback(client: MlflowClient, name: str, reason: str, by: str | None) -> Move:
     """Restores the champion before this one. Each further call goes one further back."""
     reason, champion = _checked(reason), lookup.find(client, CHAMPION, name)
-    line = _line_before(history(client, name), int(champion.version))
-    if not line:
-        raise PolystyleError(
-            f"Version {champion.version} of {name} has no earlier champion to restore."
-        )
+    return _move(client, "rollback", _before(client, champion), champion, reason, by, [])
+
+
+def _before(client: MlflowClient, champion: ModelVersion) -> ModelVersion:
+    name = champion.name
+    if not (line := _line_before(history(client, name), int(champion.version))):
+        raise Refused(f"Version {champion.version} of {name} has no earlier champion to restore.")
     if not (earlier := lookup.named(client, name, str(line[-1]))):
-        raise PolystyleError(
+        raise Refused(
             f"The previous champion, version {line[-1]}, has been deleted. Promote another version."
         )
-    return _move(client, "rollback", earlier, champion, reason, by, [])
+    return earlier
 
 
 def _line_before(moves: Sequence[Move], champion: int) -> list[int]:

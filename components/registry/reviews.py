@@ -9,8 +9,9 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from polystyle.components.config.settings import Settings
-from polystyle.components.registry import card, champion_comparison, lookup
-from polystyle.components.registry.comparison import Comparison, place_for
+from polystyle.components.registry import champion_comparison, lookup
+from polystyle.components.review import card
+from polystyle.components.review.comparison import Comparison, place_for
 
 log = getLogger(__name__)
 

@@ -32,6 +32,7 @@ class Served:
             )
             self.encoder = Path(download_artifacts(address, dst_path=self.scratch.name))
         self.bank = np.load(graphs / "style_weights.npy", "r")
+        self.names = json.loads((graphs / "styles.json").read_bytes())
         self.controls = json.loads((graphs / "controls.json").read_bytes())
 
     def predict(self, inputs: Any, params: object = None) -> dict[str, Any]:
@@ -69,6 +70,8 @@ class Served:
             or not ((style >= 0) & (style < len(self.bank))).all()
         ):
             raise refusal(f"Give one style for each image, from 0 to {len(self.bank) - 1}.")
+        for index in (index for index in style.tolist() if self.names[index] is None):
+            raise refusal(f"The style at index {index} has been removed.")
         names, image = [output.name for output in encoder.get_outputs()], image.astype(np.float32)
         code = dict(zip(names, encoder.run(None, {"image": image}), strict=True))
         usual = {name: np.array([v] * len(image), np.float32) for name, v in self.controls.items()}

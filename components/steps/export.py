@@ -7,6 +7,8 @@ from polystyle.components.config.plans import Plan
 from polystyle.components.config.settings import AlignSettings, ExportSettings
 from polystyle.components.export.graphs import ONNX_BYTES, REFERENCE_BYTES, write
 from polystyle.components.media import face_sets
+from polystyle.components.storage import earlier as taken_over
+from polystyle.components.storage import step_files
 from polystyle.components.storage.sources import Sources
 from polystyle.components.validation import listing
 from polystyle.model import prior as priors
@@ -41,6 +43,16 @@ def check_room(*, sources: Path, plan: Plan, **_: object) -> None:
 
 
 def export(
-    faces: Path, model: Path, onnx: Path, *, export: ExportSettings, align: AlignSettings
+    faces: Path,
+    model: Path,
+    earlier: Path,
+    onnx: Path,
+    *,
+    export: ExportSettings,
+    align: AlignSettings,
+    fingerprint: str,
 ) -> dict[str, float]:
-    return write(model, list(face_sets.files(faces).values()), onnx, export, align)
+    checked = taken_over.record(earlier, step_files.PARITY)
+    return write(
+        model, [*face_sets.files(faces).values()], onnx, export, align, fingerprint, checked
+    )

@@ -13,14 +13,16 @@ from mlflow.entities import Metric, Param, RunInfo
 from polystyle.components.config import plans
 from polystyle.components.config.plans import Plan
 from polystyle.components.config.settings import RegisterSettings
-from polystyle.components.registry import bundle, card, entry, promotion, tracking
-from polystyle.components.registry.comparison import Comparison
+from polystyle.components.registry import bundle, entry, promotion, tracking
+from polystyle.components.review import alarm, card
+from polystyle.components.review.comparison import Comparison
 from polystyle.components.storage import step_files
 from polystyle.components.system import code_version
 from polystyle.components.system.credentials import without_credentials
 from polystyle.components.validation import catalogue
 from polystyle.model.io import checksums
 from polystyle.model.io.manifests import read_json, write_json
+from polystyle.model.styles.index import in_use
 
 log = getLogger(__name__)
 
@@ -72,7 +74,14 @@ def register(
             client.log_dict(
                 run.run_id, {"licences": list(map(asdict, found.licences))}, "licences.json"
             )
-            for file in (plan / plans.FILE, plan / plans.PARAMS, metrics, sheet, report_page):
+            for file in (
+                plan / plans.FILE,
+                plan / plans.PARAMS,
+                metrics,
+                sheet,
+                report_page,
+                trained / step_files.TRAINING_LOG,
+            ):
                 client.log_artifact(run.run_id, str(file))
             for place, folder in folders.items():
                 if folder:
@@ -82,6 +91,7 @@ def register(
 
         made_from = (
             catalogue.data_versions(entries),
+            [one.skin for one in entries],
             checksums.of_path(model),
             tags["code.sha256"],
         )
@@ -90,6 +100,7 @@ def register(
         key = checksums.of_values(planned.attempt, "fingerprint" in tags or (made_from, settings))
         version = entry.enter(client, registration.name, registration.experiment, key, tags, fill)
         promoted = registration.promote and promotion.if_all_pass(client, version)
+        said = alarm.about(client.get_model_version(version.name, version.version))
 
     record = {
         "name": version.name,
@@ -98,6 +109,7 @@ def register(
         "store": without_credentials(tracking.store_address()),
         "review": tags["review"],
         "promoted": promoted,
+        "alarm": said if found.settings.alarm else "",
     }
     write_json(record, registered / step_files.VERSION)
     log.info("  Registered version %s of %s.", version.version, version.name)
@@ -115,7 +127,7 @@ def _tags(
         "git.commit": "commit",
         "git.repository": "repository",
         "fingerprint": "fingerprint",
-        "base_fingerprint": "base_fingerprint",
+        "reverted": "reverted",
     }
     return {
         "prior": manifest["prior"]["name"],
@@ -136,7 +148,7 @@ def _tags(
         **{tag: plan.origin[key] for tag, key in revision.items() if key in plan.origin},
         **{f"licence.{_key(one.subject)}": one.terms for one in found.licences},
         "commercial_use": str(all(one.commercial for one in found.licences)).lower(),
-        **({"parent": str(plan.origin["parent"])} if training["kept"] else {}),
+        **({"parent": str(training["parent"])} if training["parent"] else {}),
         **card.tags(found),
     }
 
@@ -148,7 +160,9 @@ def _figures(
     for step, losses in enumerate(training["losses"], 1):
         yield from (Metric(f"loss/{term}", value, now, step) for term, value in losses.items())
     yield from (Metric(metric, value, now, 0) for metric, value in scores["mean"].items())
-    for index, (style, values) in enumerate(scores["styles"].items()):
+    for index, (style, values) in zip(
+        in_use(found.outline.index), scores["styles"].items(), strict=True
+    ):
         yield from (
             Metric(f"style/{index}-{_key(style)}/{m}", value, now, 0) for m, value in values.items()
         )

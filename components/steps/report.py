@@ -34,7 +34,8 @@ def report(
     overview: Path | None = None,
 ) -> dict[str, float]:
     """A fusion inverts nothing, and brings a sheet of its own as the `overview`."""
-    styles, inputs = face_sets.files(references), face_sets.files(faces)
+    manifest, files = read_json(model / "model.json"), face_sets.files(references)
+    styles, inputs = {name: files[name] for name in manifest["styles"]}, face_sets.files(faces)
     described, training = (
         read_json(scored / step_files.PROTOCOLS),
         read_json(trained / step_files.TRAINING_LOG),
@@ -98,7 +99,7 @@ def report(
         name: _small(pictures.read_picture(inverted / f"{name}.png")) for name in styles if inverted
     }
     prior, entries = (
-        PriorCard.from_json(read_json(model / "model.json")["prior"]),
+        PriorCard.from_json(manifest["prior"]),
         catalogue.load(checked),
     )
     page.write(

@@ -10,16 +10,14 @@ from polystyle.components.config.methods import stand_in_note
 from polystyle.components.config.settings import RegisterSettings, ReviewSettings
 from polystyle.components.evaluation import scores
 from polystyle.components.media import face_sets
-from polystyle.components.media.finders import licences_behind
 from polystyle.components.media.stacks import read_stack
-from polystyle.components.registry import champion_comparison, gates, lookup, tracking
-from polystyle.components.registry.comparison import Comparison
+from polystyle.components.registry import champion_comparison, lookup, tracking
+from polystyle.components.review import gates, skin
+from polystyle.components.review.comparison import Comparison, Outline
 from polystyle.components.storage import step_files
 from polystyle.components.validation import catalogue
 from polystyle.model.io.manifests import read_json
-from polystyle.model.metrics.skin import skin_lightness
-from polystyle.model.strokes.reference import SIZE
-from polystyle.model.stylizer import REFERENCES
+from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights.records import Licence
 
 log = getLogger(__name__)
@@ -38,37 +36,44 @@ def review(
     review: ReviewSettings,
     registration: RegisterSettings,
 ) -> dict[str, float]:
-    contents, manifest = face_sets.files(faces), read_json(model / "model.json")
-    prior, training = manifest["prior"], manifest["training"]
-    strokes = REFERENCES in manifest["files"]
+    contents, stylizer = face_sets.files(faces), Stylizer.load(model)
+    prior, training = stylizer.prior, read_json(model / "model.json")["training"]
     described = read_json(scored / step_files.PROTOCOLS)
-    framed_by = [entry.framed_by for entry in catalogue.load(checked) if not entry.problem]
-    for place, folder in {"faces": faces, "references": references}.items():
+    labels = {entry.name: entry.skin for entry in catalogue.load(checked) if entry.role == "input"}
+    styles, parity = face_sets.files(references), read_json(onnx / step_files.PARITY)
+    shown = {"faces": [*contents.values()], "references": [styles[name] for name in stylizer.names]}
+    for place, files in shown.items():
         (reviewed / place).mkdir()
-        for number, file in enumerate(face_sets.files(folder).values()):
+        for number, file in enumerate(files):
             shutil.copyfile(file, reviewed / place / f"{number}.png")
     shutil.copytree(scored, reviewed / "scored", copy_function=shutil.copyfile)
 
-    terms = (*prior["licences"], *training["licences"], *described["licences"])
+    terms = (Licence(**one) for one in (*training["licences"], *described["licences"]))
+    traits = zip(stylizer.names, stylizer.references, strict=False)
     found = Comparison(
         settings=review,
         sifid=described["sifid"],
         likeness=described["likeness"],
         faces=list(contents),
-        skin_lightness=[
-            skin_lightness(read_stack([file])[0]) for file in contents.values() if prior["faces"]
+        skins=[
+            skin.skin_of(read_stack([file])[0], labels[name], stylizer.backbone.face)
+            for name, file in contents.items()
+            if prior.faces
         ],
-        candidate=[scores.load_scores(scored, index) for index in range(len(manifest["styles"]))],
+        candidate=[scores.load_scores(scored, index) for index in range(len(stylizer.names))],
+        outline=Outline.of(stylizer, read_json(onnx / step_files.PROFILES)),
+        sculptures=[name for name, reference in traits if reference.trait("sculpture") > 0.5],
         champion=None,
-        onnx_errors=read_json(onnx / step_files.PARITY)["max_error"],
-        licences=list(
-            dict.fromkeys([*(Licence(**one) for one in terms), *licences_behind(framed_by)])
-        ),
+        onnx_errors={
+            name: max(error, parity["served_error"][name])
+            for name, error in parity["max_error"].items()
+        },
+        licences=list(dict.fromkeys([*prior.licences, *terms])),
         facts={
-            "prior": prior["name"],
-            "size": prior["size"],
-            "drawn_size": SIZE if strokes else prior["size"],
-            "strokes": strokes,
+            "prior": prior.name,
+            "size": prior.size,
+            "drawn_size": stylizer.size,
+            "strokes": bool(stylizer.references),
             "seed": training["seed"],
             "recipe": training["settings"]["recipe"] + stand_in_note(training),
             "steps": training["settings"]["steps"],

@@ -16,7 +16,7 @@ from polystyle.components.media.finders import framer_for
 from polystyle.components.storage.sources import fetched
 from polystyle.components.system.progress import track
 from polystyle.model.ops.pixels import from_pillow, to_signed
-from polystyle.model.prior import PriorCard
+from polystyle.model.stylizer import Stylizer
 from polystyle.runtime.errors import PictureError, PolystyleError
 from polystyle.runtime.faces import framing
 from polystyle.runtime.media import pictures
@@ -34,10 +34,10 @@ class Aligned(NamedTuple):
 
 
 def read_aligned(
-    addresses: Sequence[str], prior: PriorCard, settings: Settings, most: int
+    addresses: Sequence[str], weights: str | Stylizer, settings: Settings, most: int
 ) -> tuple[Aligned, int]:
     """The first `most` that can be used, and how many could not."""
-    framer, found, skipped = framer_for(settings.align, prior), Aligned([], []), 0
+    framer, found, skipped = framer_for(settings.align, weights), Aligned([], []), 0
     with fetched("pictures", addresses) as given:
         sources = pictures.with_unique_names(pictures.list_sources(given.paths("pictures")))
         for source in track(sources, "reading pictures"):

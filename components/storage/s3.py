@@ -77,7 +77,7 @@ def keys(client: Any, bucket: str, prefix: str, depth: int | None = None) -> Ite
 
 
 def download(address: str, copies: Path, depth: int = 0) -> Path:
-    """Copies a folder's files, or one file and its landmark file, and returns where they are."""
+    """Copies a folder's files, or one file with its landmarks and labels, and returns where they are."""
     location = Location.parse(address)
     with connect(location) as client:
         wanted = list(keys(client, location.bucket, location.prefix, depth))
@@ -88,6 +88,8 @@ def download(address: str, copies: Path, depth: int = 0) -> Path:
                 raise UsageError(f"{address}: there is no such file or folder. Check the address.")
             marks = (f"{stem}.face.", f"{location.key}.face.")
             wanted = [key for key in near if key == location.key or key.startswith(marks)]
+            labels = PurePosixPath(location.key).with_name("skin.y").as_posix()
+            wanted += keys(client, location.bucket, labels, 0)
 
         def copy(key: str) -> None:
             file = Location.parse(f"{SCHEME}{location.bucket}/{key}").under(copies)

@@ -60,6 +60,10 @@ class Sources:
         return str(path.relative_to(self.folder) if copied else path)
 
 
+def demo_faces() -> list[Path]:
+    return sorted((DEMO / "faces").glob("*.jpg"))
+
+
 @contextmanager
 def fetched(kind: str, addresses: Sequence[str], depth: int = 0) -> Iterator[Sources]:
     """Pictures of one kind, with those on S3 copied here for a while."""

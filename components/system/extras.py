@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from polystyle.runtime.errors import UsageError
 
-MODULES = {"dvc": "dvc", "kubeflow": "kfp", "s3": "boto3"}
+MODULES = {"dvc": "dvc", "kubeflow": "kfp", "pretraining": "open_clip", "s3": "boto3"}
 
 
 def require(extra: str) -> None:

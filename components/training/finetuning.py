@@ -1,6 +1,6 @@
 """Training styles: a new model's, or more for a model whose own stay as they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -26,12 +26,16 @@ def train(
     *,
     processes: int = 1,
     base: Stylizer | None = None,
+    kept: int = 0,
 ) -> tuple[Stylizer, Trained]:
-    """A model of the job's styles alone. With a `base` model, it is for their generator."""
+    """A model of the job's styles alone. With a `base` model, it is for their generator.
+
+    The model that they are for has `kept` further styles.
+    """
     of_base = base and checksums.of_bytes(base.bank.cpu().numpy().tobytes())
     with (
         checkpoint_in(checkpoints, checksums.of_values(job.checksum(), of_base)) as checkpoint,
-        nullcontext(1) if base else worker_pool.threads_shared_out(job) as workers,
+        nullcontext(1) if base else worker_pool.threads_shared_out(job, kept) as workers,
         nullcontext(ALONE) if base else launcher.sharing(job, processes) as process_group,
         reporting(f"training {len(names)} style{'s' * (len(names) > 1)}") as show,
     ):
@@ -46,9 +50,3 @@ def train(
 def for_adding(recipe: Recipe, steps: int) -> Recipe:
     """A style with a generator of its own gains nothing from the others, so it needs all its steps."""
     return recipe if recipe.separate else replace(recipe, steps=steps)
-
-
-def kept_from(parent: Mapping[str, str], wanted: Mapping[str, str]) -> list[str]:
-    """The styles that a model can pass on, by their pictures' checksums: none if any has changed."""
-    shared = [name for name in wanted if name in parent]
-    return shared if all(parent[name] == wanted[name] for name in shared) else []

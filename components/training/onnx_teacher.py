@@ -7,7 +7,7 @@ import onnxruntime
 import torch
 from torch import Tensor
 
-from polystyle.components.storage.sources import DEMO
+from polystyle.components.storage.sources import demo_faces
 from polystyle.model.ops.pixels import batch_of
 from polystyle.runtime.errors import UsageError
 from polystyle.runtime.media import pictures
@@ -63,7 +63,7 @@ class OnnxTeacher:
         return signed.expand(-1, 3, -1, -1).to(face.device)
 
     def _try(self) -> None:
-        face = pictures.read_picture(min((DEMO / "faces").iterdir()))
+        face = pictures.read_picture(demo_faces()[0])
         size = (self.shape[1] or TRIED_AT, self.shape[0] or TRIED_AT)
         drawn = self(batch_of(face.resize(size)))
         if not (drawn.abs() < 3).all() or drawn.std((2, 3)).max() < 0.01:

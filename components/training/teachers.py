@@ -116,7 +116,7 @@ def _bring(place: str, address: str, rest: str, copy: Path) -> Teacher:
             model, training = Stylizer.load(folder), read_json(folder / "model.json")["training"]
         if not rest and len(model.names) > 1:
             raise UsageError(f"Name a style after a colon. It has: {', '.join(model.names)}.")
-        (style,) = blends_named(model.names, [rest] if rest else None)
+        (style,) = blends_named(model.names, [rest] if rest else None, model.former_names)
         name, rest = style.stem, ""
         licences = [*model.prior.licences, *(Licence(**x) for x in training.get("licences", ()))]
         model.alone(name, model.mixture(dict(style.shares))).save(copy, {})

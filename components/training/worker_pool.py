@@ -26,17 +26,20 @@ CPU = torch.device("cpu")
 
 
 @contextmanager
-def threads_shared_out(job: TrainingJob) -> Iterator[int]:
-    """Yields how many workers the job can use. Meanwhile this one has only its share of the threads."""
+def threads_shared_out(job: TrainingJob, kept: int = 0) -> Iterator[int]:
+    """Yields how many workers the job can use. Meanwhile this one has only its share of the threads.
+
+    Their number shows in the last bits, so each has as many as if the `kept` styles were trained too.
+    """
     threads = torch.get_num_threads()
     able = job.recipe.independent and job.device_type == "cpu"
     if not able or torch.distributed.is_initialized():
         yield 1
         return
-    count = min(threads, job.references.styles, MOST_WORKERS)
+    count = min(threads, job.references.styles + kept, MOST_WORKERS)
     torch.set_num_threads(threads // count)
     try:
-        yield count
+        yield min(count, job.references.styles)
     finally:
         torch.set_num_threads(threads)
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
+from polystyle.components.validation.skin_labels import Group
 from polystyle.model.io import checksums
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.runtime.faces.frame import Frame
@@ -21,6 +22,7 @@ class Entry:
     name: str
     for_style: str | None = None  # a target picture that stands for this style alone
     folder: str | None = None  # of a reference that is one of its style's several
+    skin: Group | None = None  # of an evaluation face, if it is labelled
     sha256: str | None = None
     readable: bool = False
     short_side: int | None = None

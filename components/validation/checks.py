@@ -1,6 +1,6 @@
 """Looking at each picture of a run, and holding the table of them against the suites."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from logging import getLogger
 from pathlib import Path
@@ -37,10 +37,13 @@ def examine(
     framer: framing.Framer,
     validation: ValidateSettings,
     record: Path | None = None,
+    framed_before: Sequence[Entry] = (),
 ) -> None:
     """Fills the entries in. The suites' results and their Data Docs go into `record`."""
+    known = {one.sha256: one for one in framed_before if one.frame}
     prints = [
-        _examine(e, given.locate(e.path), framer) for e in track(entries, "checking pictures")
+        _examine(e, given.locate(e.path), framer, known)
+        for e in track(entries, "checking pictures")
     ]
     usable = [
         (entry, found)
@@ -81,17 +84,23 @@ def conclude(entries: Sequence[Entry], skip_bad: bool) -> None:
         log.warning("Going on without these pictures:\n%s", faults)
 
 
-def _examine(entry: Entry, path: Path, framer: framing.Framer) -> _Prints | None:
+def _examine(
+    entry: Entry, path: Path, framer: framing.Framer, known: Mapping[str | None, Entry]
+) -> _Prints | None:
     """Fills in what the picture shows, and returns the prints by which its copies can be known."""
     try:
         picture = pictures.read_picture(path)
         entry.readable, entry.short_side, entry.face_found = True, min(picture.size), False
         entry.sha256 = landmarks.checksum_with(path)
-        (frame, *others), entry.framed_by = framer.frames(picture, path)
+        if before := known.get(entry.sha256):
+            frame, entry.faces, entry.framed_by = before.square, before.faces, before.framed_by
+        else:
+            frames, entry.framed_by = framer.frames(picture, path)
+            frame, entry.faces = frames[0], len(frames)
     except PictureError as error:
         entry.problem = str(error)
         return None
-    entry.face_found, entry.face_side, entry.faces = True, round(frame.side), 1 + len(others)
+    entry.face_found, entry.face_side = True, round(frame.side)
     entry.frame = (frame.centre.real, frame.centre.imag, frame.axis.real, frame.axis.imag)
     face = framing.cut(picture, frame, duplicates.FACE_SIDE)
     return _Prints(duplicates.picture_print(picture, frame), duplicates.face_print(face))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from polystyle.components.storage.overwriting import OWN
 from polystyle.components.storage.sources import Sources
+from polystyle.components.validation import skin_labels
 from polystyle.components.validation.catalogue import Entry, Role
 from polystyle.model.fistnet.recipe import FEWEST_IN_A_SET, MOST_IN_A_SET
 from polystyle.runtime.errors import UsageError
@@ -27,9 +28,10 @@ def entries(given: Sources) -> Iterator[Entry]:
         yield from listed("set", found)
     else:
         yield from (styles := references(given))
-    yield from listed(
-        "input", pictures.with_unique_names(pictures.list_sources(given.paths("inputs")))
-    )
+    faces = pictures.with_unique_names(pictures.list_sources(given.paths("inputs")))
+    labels = skin_labels.labels_of([face.path for face in faces])
+    for face in faces:
+        yield Entry("input", given.address_of(face.path), face.name, skin=labels.get(face.path))
     if pool := given.paths("pool"):
         yield from listed("pool", pictures.with_unique_names(pictures.list_sources(pool)))
     for target in given.paths("targets"):

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from polystyle.model import bundled_networks, larger
+from polystyle.model import larger
 from polystyle.model.export.graph_parts import Graph, traced
 from polystyle.model.faces import matting, parsing, regions
+from polystyle.model.faces.face_network import FaceNetwork
 from polystyle.model.faces.parsing import Parsed, parse
 from polystyle.model.networks.detail_encoder import PERSON, ROW_32, ROW_64, margin_at
 from polystyle.model.strokes import painting
@@ -60,7 +61,6 @@ class Parts:
         self.maps = {DETAIL_NAMES[row]: one for row, one in self.detail.items()}
         self.fading = {name: one for name, one in self.maps.items() if name != "person"}
         self.given = usual_controls(stylizer, 2)
-        self.face_network = self.backbone.face or bundled_networks.face_network()
 
     def _own(
         self, function: Callable[..., Any], inputs: Mapping[str, Tensor], *outputs: str
@@ -78,6 +78,11 @@ class Parts:
             outputs,
             self.shared / f"{function.__name__}-{self.backbone.size}",
         )
+
+    @property
+    def face_network(self) -> FaceNetwork:
+        assert self.backbone.face is not None
+        return self.backbone.face
 
     @cached_property
     def parsed(self) -> Parsed:

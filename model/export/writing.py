@@ -17,12 +17,15 @@ from polystyle.model.stylizer import Stylizer
 
 
 def write_style_weights(stylizer: Stylizer, file: Path) -> None:
-    """The generator graph's input for each style: its weights, and then its reference."""
-    count, length = stylizer.bank.shape
+    """The generator graph's input for each style: its weights, and then its reference.
+
+    A retired index has a row of zeros, which no blend is spoilt by.
+    """
+    count, length = len(stylizer.index), stylizer.bank.shape[1]
     shape = (count, length + ROW_LENGTH * bool(stylizer.references))
     rows = np.lib.format.open_memmap(file, "w+", np.float32, shape)
-    rows[:, :length] = stylizer.bank.numpy()
-    for index, reference in enumerate(stylizer.references):
+    rows[stylizer.indices, :length] = stylizer.bank.numpy()
+    for index, reference in zip(stylizer.indices, stylizer.references, strict=False):
         rows[index, length:] = reference.row().numpy()
     rows.flush()
 
@@ -51,7 +54,7 @@ def _for_the_runtime(parts: Parts) -> dict[str, tuple[list[Graph], Sequence[str]
     }
     if stylizer.uses_detail:
         graphs["larger"] = [parts.larger], ["drawn"]
-    if stylizer.prior.faces:
+    if stylizer.backbone.face:
         graphs["parse"] = [parts.parsing], ["parts"]
         graphs |= {"outline": ([parts.outline], ["outline"]), "region": ([parts.region], ["mask"])}
     if stylizer.references:
@@ -117,14 +120,20 @@ def _looking_up(stylizer: Stylizer, maps: Sequence[str]) -> Graph:
     """From a style's index to all that the generator's graph would be given, with the usual controls."""
     make, made = helper.make_node, ["own_weights", *(f"faded_{name}" for name in maps)]
     nodes = [make("Identity", [name], [f"faded_{name}"]) for name in maps]
-    nodes.append(make("Gather", ["bank", "style"], ["own_weights"]))
-    stored = {"bank": stylizer.bank}
+    nodes += [
+        make("Gather", ["rows", "style"], ["row"]),
+        make("Gather", ["bank", "row"], ["own_weights"]),
+    ]
+    # A retired or a negative index leads past the bank's end, which ONNX Runtime refuses.
+    rows = torch.full((2 * len(stylizer.index),), len(stylizer.bank))
+    rows[stylizer.indices] = torch.arange(len(stylizer.bank))
+    stored = {"rows": rows, "bank": stylizer.bank}
     if stylizer.references:
         usual = controls.usual(torch.device("cpu"), strokes=True)
         stored["references"] = torch.cat([one.row() for one in stylizer.references])
         stored |= {f"usual_{name}": value for name, value in usual.items()}
         nodes += [
-            make("Gather", ["references", "style"], ["compact"]),
+            make("Gather", ["references", "row"], ["compact"]),
             make("Cast", ["compact"], ["reference"], to=TensorProto.FLOAT),
             make("Shape", ["style"], ["count"]),
             *(make("Expand", [f"usual_{name}", "count"], [name]) for name in usual),

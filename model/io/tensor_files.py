@@ -69,16 +69,24 @@ def restore(network: Network, path: Path) -> Network:
     return network.eval().requires_grad_(False)
 
 
+def save_streams(streams: Mapping[str, bytes], path: Path) -> None:
+    save({k: torch.frombuffer(bytearray(v), dtype=torch.uint8) for k, v in streams.items()}, path)
+
+
+def load_streams(path: Path) -> dict[str, bytes]:
+    return {key: stream.numpy().tobytes() for key, stream in sorted(load(path).items())}
+
+
 def save_pictures(pixels: Tensor, path: Path) -> None:
     """Stores uint8 [N, 3, H, W] as JPEG streams, a tenth of the size."""
     streams = {}
     for index, picture in enumerate(pixels):
         stream = BytesIO()
         to_pillow(picture).save(stream, "JPEG", quality=88)
-        streams[f"{index:06d}"] = torch.frombuffer(bytearray(stream.getvalue()), dtype=torch.uint8)
-    save(streams, path)
+        streams[f"{index:06d}"] = stream.getvalue()
+    save_streams(streams, path)
 
 
 def load_pictures(path: Path) -> Tensor:
-    streams = (BytesIO(stream.numpy().tobytes()) for _, stream in sorted(load(path).items()))
+    streams = map(BytesIO, load_streams(path).values())
     return torch.stack([from_pillow(Image.open(stream, formats=["JPEG"])) for stream in streams])

@@ -20,12 +20,13 @@ def {name}({parameters}){returns}:
 
 
 def build(image: str, pipeline: str) -> dict[str, Any]:
-    """By name: `prepare`, each step, `gather_<step>` for the sharded ones, and `deliver`."""
+    """By name: `prepare`, each step, `gather_<step>` for the sharded ones, `deliver` and `alarm`."""
     asked = ["repository: str", "revision: str", "force: bool", "options: str", "attempt: str"]
     source, results = partial(_source, pipeline), _typed(["plan", *results_of(pipeline)], "Input")
     sources = {
         "prepare": source("prepare", "prepare", [*asked, *_typed(GIVEN, "Output")], " -> bool"),
         "deliver": source("deliver", "deliver", ["out: str", *results]),
+        "alarm": source("alarm", "alarm", _typed(["registered"], "Input")),
     }
     for step in PIPELINES[pipeline]:
         sources[step.name] = source(step.name, "step", _parameters(step), step=step.name)

@@ -21,7 +21,8 @@ COPYING_MEMORY, COPYING_CPU = "1Gi", "500m"
 RETRY_WINDOW = "168h"  # from a task's first start. At its end Argo kills a retry that is running
 
 
-def build(placement: Placement, pipeline: str = "styles") -> Any:
+def build(placement: Placement, pipeline: str = "styles", alarm: bool = True) -> Any:
+    """Without `alarm`, that is left to the caller, who has the results to put in place first."""
     made = components.build(placement.image, pipeline)
 
     def task(
@@ -31,7 +32,7 @@ def build(placement: Placement, pipeline: str = "styles") -> Any:
         # A cache key covers a task's arguments, not what lies behind a branch's or a bucket's name.
         one.set_caching_options(False)
         one.set_memory_request(memory).set_memory_limit(memory).set_cpu_request(COPYING_CPU)
-        if placement.retries:
+        if placement.retries and name != "alarm":
             one.set_retry(placement.retries, "60s", 2, RETRY_WINDOW, placement.retry_policy or None)
         for key in keys:
             kubernetes.use_secret_as_env(one, placement.secret, {key: key}, optional=key != STORE)
@@ -83,7 +84,14 @@ def build(placement: Placement, pipeline: str = "styles") -> Any:
                 artifacts |= {name: done.outputs[name] for name in step.outputs}
             with dsl.If(out != "", name="wanted"):
                 results = {name: artifacts[name] for name in ("plan", *results_of(pipeline))}
-                task("deliver", COPYING_MEMORY, S3, out=out, **results)
+                delivered = task("deliver", COPYING_MEMORY, S3, out=out, **results)
+                if alarm:  # last, as a failed task ends the run
+                    task("alarm", COPYING_MEMORY, registered=artifacts["registered"]).after(
+                        delivered
+                    )
+            if alarm:
+                with dsl.If(out == "", name="unwanted"):
+                    task("alarm", COPYING_MEMORY, registered=artifacts["registered"])
 
     return dsl.pipeline(
         polystyle, name="polystyle" if pipeline == "styles" else f"polystyle-{pipeline}"

@@ -68,7 +68,7 @@ def run_graph(request: Request, work: Workspace, shards: int = 1) -> bool:
         local.init(local.SubprocessRunner(use_venv=False), pipeline_root=f"{scratch}/artifacts")
         try:
             with redirect_stdout(relay):
-                graph.build(placement, request.pipeline)(
+                graph.build(placement, request.pipeline, alarm=False)(
                     options=parameters.as_text(asdict(request)),
                     attempt=work.attempt,
                     **{name: f"{scratch}/{name}" for name in links},

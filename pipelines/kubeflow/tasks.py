@@ -54,11 +54,12 @@ def _prepare(values: Values, pipeline: str) -> bool:
 
     request = to_request(*(values[name] for name in ("repository", "revision", "force", "options")))
     request = replace(request, pipeline=pipeline)
-    plan, sources = (Path(values[name].path) for name in GIVEN)
-    for folder in (plan, sources):  # a retry finds what the last try left
+    plan, sources, earlier = (Path(values[name].path) for name in GIVEN)
+    for folder in (plan, sources, earlier):  # a retry finds what the last try left
         shutil.rmtree(folder, ignore_errors=True)
     if made := planning.make_plan(request, values["attempt"] or uuid4().hex, plan, sources):
         planning.check_ready(made, sources)
+        planning.bring_earlier(request, made, earlier, PIPELINES[pipeline])
         values["sources"].metadata.update(made.origin["dvc"])
     return made is not None
 
@@ -117,9 +118,16 @@ def _deliver(values: Values, pipeline: str) -> None:
             s3_outputs.publish(folder, values["out"])
 
 
+def _alarm(values: Values, pipeline: str) -> None:
+    from polystyle.components.review import alarm
+
+    alarm.raise_if_set(Path(values["registered"].path))
+
+
 _TASKS: dict[str, Any] = {
     "prepare": _prepare,
     "step": _step,
     "gather": _gather,
     "deliver": _deliver,
+    "alarm": _alarm,
 }

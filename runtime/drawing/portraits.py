@@ -55,21 +55,19 @@ class Portrait:
         self.paintings, self.drawn = dict(last.paintings) if last else {}, dict[Shares, Drawn]()
         self.key, self.motion, self.remembers = None, None, remembers
         # The key before the last one serves again after a blink, or a frame that is spoilt.
-        self.keys = [one for one in (last.keys if last else []) if one.side == self.side]
-        for key in self.keys if self.strokes and not request.edit else ():
+        keys = [last.key or last, *last.spare] if last else []
+        keys = [one for one in keys if one.side == self.side]
+        for key in keys if self.strokes and not request.edit else ():
             if (moves := motion.between(key.glimpse, self.glimpse, key.person)) is not None:
                 self.key, self.motion = key, moves
                 break
-        latest = self.key or self
         if last:
-            last.keys = []
-        self.keys = (
-            [latest, *(one for one in self.keys if one is not latest)][:2] if remembers else []
-        )
+            last.spare = []
+        self.spare = [one for one in keys if one is not self.key][:1]
 
     paintings: dict[Shares, Painting]
     key: "Portrait | None"  # an earlier frame's, whose drawings only need to be moved
-    keys: list["Portrait"]
+    spare: list["Portrait"]
     motion: Array | None
 
     def draw_at(self, wanted: float) -> None:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from logging import getLogger
 from typing import NamedTuple
 
 from ..errors import UnknownStyle, UsageError
 from ..media.pictures import name_key
 from ..networks import Array, ModelCard, Networks, Shares
-from ..request import DrawingRequest
+from ..request import REGION_NAMES, DrawingRequest
 from . import regions
 from .enlarging import too_small
 
@@ -64,7 +64,7 @@ def styles_for(
     networks.check_edit(request.edit)
 
     def named(texts: Sequence[str] | None) -> list[Style]:
-        blends = blends_named(card.styles, texts)
+        blends = blends_named(card.styles, texts, card.former_names)
         return [
             Style(one.name, one.stem, _mixture(networks, one.shares, request)) for one in blends
         ]
@@ -122,6 +122,20 @@ def _check(card: ModelCard, request: DrawingRequest) -> None:
         raise UsageError("This model holds no face shapes. Train it again to use --shape.")
     if not card.faces and (request.transparent or request.crop != 1):
         raise UsageError("This model draws no faces, so it cannot take --transparent or --crop.")
+    masked = {
+        "--whole": request.whole,
+        "--transparent": request.transparent,
+        "--keep-background": request.keep_background,
+        "A --crop above 1": request.crop > 1,
+        "A named --region": any(name.casefold() in REGION_NAMES for name in request.regions),
+    }
+    for flag in (
+        flag for flag, given in masked.items() if given and card.faces and not card.parses
+    ):
+        raise UsageError(
+            f"{flag} needs a face network. This model is for commercial use and has none of its own, "
+            "so the bundled one is barred. `polystyle prior train-all` makes a prior that has one."
+        )
     if request.steers and card.split is None:
         raise UsageError(
             "--structure, --colour and --rows need a model from `polystyle fuse`. For the photo's "
@@ -149,16 +163,23 @@ def _mixture(networks: Networks, shares: Shares, request: DrawingRequest) -> Mix
     return Mixture(shares, weights)
 
 
-def blends_named(names: Sequence[str], asked: Sequence[str] | None) -> list[Blend]:
-    """Each of these styles or blends, or else all of a model's `names`."""
+def blends_named(
+    names: Sequence[str], asked: Sequence[str] | None, former_names: Mapping[str, str]
+) -> list[Blend]:
+    """Each of these styles or blends, or else all of a model's `names`.
+
+    A style that is asked for by a former name answers under it.
+    """
+    spelt = {name_key(name): name for name in (*former_names, *names)}
     rows, blends = {name_key(name): row for row, name in enumerate(names)}, []
+    rows |= {name_key(old): rows[name_key(name)] for old, name in former_names.items()}
     for text in asked or names:
         parts = _parts(text, rows, names)
         total = sum(share for _, share in parts)
         summed = {row: sum(s for own, s in parts if own == row) / total for row, _ in parts}
         shares = tuple((row, share) for row, share in sorted(summed.items()) if share)
         if name_key(text) in rows:
-            blends.append(Blend(name := names[parts[0][0]], name, shares))
+            blends.append(Blend(name := spelt[name_key(text)], name, shares))
         else:  # Windows allows no colon in a file's name
             stem = "+".join(f"{names[row]}-{share / total:.3g}" for row, share in parts)
             blends.append(Blend(text, stem, shares))

@@ -9,13 +9,17 @@ from PIL import Image
 
 from ..sessions import open_session
 from .frame import VIEW_SIZE, VIEW_SPAN, Frame
-from .proposals import Detector, Proposal, YuNet, distinct
+from .proposals import Detector, Proposal, YuNet, distinct, shrink
 from .pyramid import Pyramid
 from .search import Search
 
 SMALLEST = 20  # pixels across a head
 # Nearly every real face has a logit above 8, and nearly every mistake one below 5.
 FACE_BAR = 6.0
+YUNET_BAR, YUNET_SIDES = (
+    0.7,
+    (256, 640, 1600),
+)  # alone: the score that it needs, and what it is shown
 # Small moves of a settled frame. Averaging the verdicts from all of them cancels much of the error.
 NUDGES = ((0, 1), (0.03 + 0.03j, 1.04), (-0.03 - 0.03j, 0.96), (0.03j, cmath.rect(1, 0.06)))
 
@@ -49,6 +53,10 @@ class FaceFinder:
         return sorted(
             (one for one in frames if one.side >= SMALLEST), key=lambda frame: -frame.side
         )
+
+    def settled(self, picture: Image.Image, frames: Sequence[Frame]) -> list[Frame]:
+        """Those of these rough frames that are faces, corrected."""
+        return [face.frame for face in self._settle(Pyramid(picture), frames)]
 
     def _settle(self, pyramid: Pyramid, frames: Sequence[Frame]) -> list[Proposal]:
         """Moves each frame until it rests, and keeps those that rest on a face."""
@@ -92,3 +100,25 @@ class FaceFinder:
                 )
                 judged.append(Proposal(frame.moved(*move), score))
         return judged
+
+
+class YuNetFinder:
+    """For weights that have no finder of their own, and may not use ours. Its frames are rougher."""
+
+    name = "yunet"
+
+    def __init__(self, weights: bytes) -> None:
+        self.yunet = YuNet(weights, YUNET_BAR)
+
+    def find(
+        self, picture: Image.Image, known: Sequence[Frame] = (), quick: bool = False
+    ) -> list[Frame]:
+        pixels, found = np.asarray(picture), list[Proposal]()
+        for side in sorted({min(side, max(picture.size)) for side in YUNET_SIDES}):
+            seen, ratio = shrink(pixels, side)
+            found += [Proposal(frame.scaled(1 / ratio), score) for frame, score in self.yunet(seen)]
+        frames = (one.frame for one in distinct(found, 0.2) if one.frame.side >= SMALLEST)
+        return sorted(frames, key=lambda frame: -frame.side)
+
+
+Finder = FaceFinder | YuNetFinder

@@ -1,6 +1,6 @@
 """Deciding which square of a picture to use: the user's marks, the whole, or the largest face."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from logging import WARNING, getLogger
 from pathlib import Path
@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..errors import NoFaceError, PictureError
 from . import alignment, landmarks, proposals, search
-from .finder import FaceFinder
+from .finder import FaceFinder, Finder, YuNetFinder
 from .frame import Frame
 
 log = getLogger(__name__)
@@ -31,8 +31,6 @@ class Domain(Protocol):
     def faces(self) -> bool: ...
     @property
     def letterbox(self) -> bool: ...
-    @property
-    def commercial(self) -> bool: ...
 
 
 def whole(picture: Image.Image) -> Frame:
@@ -87,20 +85,32 @@ def _agree(found: Frame, own: Frame) -> bool:
 
 class Framer:
     def __init__(
-        self, prior: Domain, open_finder: Callable[[], FaceFinder],
-        open_detector: Callable[[], proposals.Detector], aligned: bool = False,
+        self, prior: Domain, graphs: Callable[[], Mapping[str, bytes]],
+        yunet: Callable[[], bytes | None], aligned: bool = False, threads: int | None = None,
     ) -> None:  # fmt: skip
-        """With `aligned`, all of its pictures are. The detector alone then checks their crop."""
+        """`graphs` reads any `detector` and `refiner` that may be used.
+
+        With `aligned`, all of its pictures are. The detector alone then checks their crop.
+        """
         self.prior, self.aligned = prior, aligned
-        self.open_finder, self.open_detector = open_finder, open_detector
+        self.graphs, self.yunet, self.threads = graphs, yunet, threads
 
     @cached_property
-    def finder(self) -> FaceFinder:
-        return self.open_finder()
+    def finder(self) -> Finder:
+        graphs, yunet = self.graphs(), self.yunet()
+        if graphs:
+            return FaceFinder(graphs["detector"], graphs["refiner"], yunet, self.threads)
+        if yunet:
+            return YuNetFinder(yunet)
+        raise NoFaceError(
+            "no face can be looked for. These weights are for commercial use, so the bundled finder "
+            "is barred, and YuNet is not in use. Give --finder yunet, --aligned or a landmark file."
+        )
 
     @cached_property
-    def detector(self) -> proposals.Detector:
-        return self.open_detector()
+    def detector(self) -> proposals.Detector | None:
+        graphs = self.graphs()
+        return proposals.Detector(graphs["detector"], self.threads) if graphs else None
 
     def searches(self, aligned: bool = False) -> bool:
         return self.prior.faces and not aligned and not self.aligned
@@ -120,14 +130,10 @@ class Framer:
         A landmark file's face comes first, and alone unless `every` face is wanted.
         """
         if path and (marks := landmarks.file_beside(path)):
-            marked = proposals.Proposal(landmarks.read_frame(marks, *picture.size), 1)
+            marked = landmarks.read_frame(marks, *picture.size)
             found = self.finder.find(picture) if every and self.searches(aligned) else []
-            others = [
-                one
-                for one in found
-                if len(proposals.distinct([marked, proposals.Proposal(one, 0)], 0.25)) > 1
-            ]
-            return [marked.frame, *others], "landmark file"
+            others = [one for one in found if not proposals.near(marked, one, 0.25)]
+            return [marked, *others], "landmark file"
         if not self.prior.faces:
             return [widest(picture) if self.prior.letterbox else whole(picture)], "whole picture"
         square = picture.width == picture.height
@@ -137,8 +143,7 @@ class Framer:
                     f"it is {picture.width} x {picture.height} px, but an aligned face is square. "
                     "Leave out --aligned."
                 )
-            # The detector's terms would bar a commercial model from that use.
-            if log.isEnabledFor(WARNING) and not self.prior.commercial:
+            if log.isEnabledFor(WARNING):
                 self._notice_wrong_crop(picture, path)
             return [whole(picture)], "whole picture"
         frames = self.finder.find(picture)
@@ -153,7 +158,8 @@ class Framer:
         return frames, self.finder.name
 
     def _notice_wrong_crop(self, picture: Image.Image, path: Path | None) -> None:
-        found = self.detector(np.asarray(picture.resize((96, 96), Image.Resampling.BOX)))
+        small = np.asarray(picture.resize((96, 96), Image.Resampling.BOX))
+        found = self.detector(small) if self.detector else []
         share = max((one.frame.side / 96 for one in found if one.score >= search.SURE), default=1)
         if not LOOSE < share < TIGHT:
             log.warning(

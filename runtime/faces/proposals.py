@@ -30,20 +30,24 @@ def shrink(pixels: Pixels, long_side: int) -> tuple[Pixels, float]:
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8), ratio
 
 
+def near(one: Frame, other: Frame, share: float) -> bool:
+    """Whether their centres are closer than this share of their side."""
+    return abs(one.centre - other.centre) < share * max(one.side, other.side)
+
+
 def distinct(proposals: Sequence[Proposal], apart: float, alike: bool = False) -> list[Proposal]:
-    """Of frames whose centres are closer than this share of their side, the surest.
+    """Of frames that are near each other, the surest.
 
     With `alike`, their sizes and tilts must be as close too.
     """
     kept: list[Proposal] = []
     for one in sorted(proposals, key=lambda one: -one.score):
-        near = (
-            abs(one.frame.centre - other.frame.centre)
-            < apart * max(one.frame.side, other.frame.side)
+        same = (
+            near(one.frame, other.frame, apart)
             and not (alike and one.frame.distance(other.frame) > 1.5 * apart)
             for other in kept
         )
-        if not any(near):
+        if not any(same):
             kept.append(one)
     return kept
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..networks import Array
 from . import alignment
-from .finder import FaceFinder
+from .finder import Finder
 from .frame import Frame
 
 Track = dict[int, Frame]  # by the picture's index in the video. It lacks those that hide the face
@@ -29,7 +29,7 @@ class _Followed:
     last: int = 0
 
 
-def follow(finder: FaceFinder, pictures: Iterable[Image.Image], rate: float) -> list[Track]:
+def follow(finder: Finder, pictures: Iterable[Image.Image], rate: float) -> list[Track]:
     """Each face's frame in every picture that shows it, smoothed over time."""
     faces, cuts, shot = list[_Followed](), set[int](), np.empty(0)
     recent: deque[Image.Image] = deque(maxlen=SEARCH_EVERY)
@@ -60,7 +60,7 @@ def follow(finder: FaceFinder, pictures: Iterable[Image.Image], rate: float) -> 
 
 
 def _follow_back(
-    finder: FaceFinder, track: Track, recent: deque[Image.Image], faces: list[_Followed]
+    finder: Finder, track: Track, recent: deque[Image.Image], faces: list[_Followed]
 ) -> None:
     """A small face may have come in since the last full search."""
     for index, picture in zip(count(min(track) - 1, -1), reversed(recent)):

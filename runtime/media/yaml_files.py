@@ -24,14 +24,21 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: Path, failure: type[PolystyleError]) -> Any:
+class _TextLoader(_Loader):
+    """For names, which may look like numbers or dates."""
+
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+
+def read_yaml(path: Path, failure: type[PolystyleError], as_text: bool = False) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise failure(f"{path} is over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
         content = path.read_bytes()
         # JSON is YAML, but for the tabs that it may be indented with.
         return yaml.load(
-            content.replace(b"\t", b" ") if path.suffix == ".json" else content, _Loader
+            content.replace(b"\t", b" ") if path.suffix == ".json" else content,
+            _TextLoader if as_text else _Loader,
         )
     except OSError as error:
         raise failure(f"{path} cannot be read: {error.strerror}.") from error

@@ -101,9 +101,13 @@ def build(served: Served, queue: RequestQueue, token: str = "") -> FastAPI:
             meters.requests.labels(status).inc()
 
     @app.get("/styles", dependencies=guarded)
-    async def styles() -> dict[str, str | list[str]]:
+    async def styles() -> dict[str, str | list[str] | dict[str, str]]:
         engine, version = served.current
-        return {"version": version, "styles": engine.card.styles}
+        return {
+            "version": version,
+            "styles": engine.card.styles,
+            "former_names": engine.card.former_names,
+        }
 
     @app.get("/health")
     async def health() -> dict[str, str]:

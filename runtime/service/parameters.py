@@ -105,7 +105,7 @@ def _with_pluses(text: str, engine: Engine) -> str:
     """In a query a plus sign means a space, and `ink:0.7+oil:0.3` is typed there all the same."""
     for candidate in (text, re.sub(r"(?<=[0-9]) (?=\S)", "+", text), text.replace(" ", "+")):
         try:
-            blends_named(engine.card.styles, [candidate])
+            blends_named(engine.card.styles, [candidate], engine.card.former_names)
         except UnknownStyle:
             continue
         return candidate

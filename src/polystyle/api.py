@@ -21,7 +21,6 @@ from polystyle.components.storage import outputs, s3, step_files
 from polystyle.components.system import extras
 from polystyle.components.validation import catalogue
 from polystyle.model import bundled_networks
-from polystyle.model import prior as priors
 from polystyle.model.faces import parsing
 from polystyle.model.io.manifests import read_json
 from polystyle.model.ops.pixels import batch_of, to_pillow
@@ -131,6 +130,7 @@ class RunResult:
     skipped: list[str]  # each picture that was left out, with its cause and remedy
     review: str  # the gates' verdict: "pass", "fail" or "not enough data"
     promoted: bool
+    alarm: str  # with `review.alarm`, why the version needs a person; else empty
 
 
 def load(model: PathLike, *, device: str = "auto", finder: str = "auto") -> Model:
@@ -141,7 +141,7 @@ def load(model: PathLike, *, device: str = "auto", finder: str = "auto") -> Mode
 def align(picture: Picture, *, prior: PathLike = "mini", finder: str = "auto") -> Image.Image:
     """The picture's largest face in the FFHQ frame, at the prior's size."""
     settings = only(("prior", "align"), values={"prior": os.fspath(prior), "align.finder": finder})
-    return framer_for(settings.align, priors.describe(settings.prior)).align(*open_picture(picture))
+    return framer_for(settings.align, settings.prior).align(*open_picture(picture))
 
 
 def background(face: Picture) -> Image.Image:
@@ -248,8 +248,10 @@ def _run(request: Request, out: str, runner: str) -> RunResult | None:
         folder = run_into(out, request, run_graph)
     else:
         raise UsageError(f"There is no runner '{runner}'. Choose local or kfp.")
-    if folder is None:
-        return None
+    return result_in(folder) if folder else None
+
+
+def result_in(folder: Path) -> RunResult:
     version = read_json(folder / ARTIFACTS["registered"].place / step_files.VERSION)
     return RunResult(
         folder,
@@ -259,6 +261,7 @@ def _run(request: Request, out: str, runner: str) -> RunResult | None:
         catalogue.problems(catalogue.load(folder / ARTIFACTS["checked"].place)),
         version["review"],
         version["promoted"],
+        version["alarm"],
     )
 
 

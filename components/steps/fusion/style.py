@@ -7,10 +7,12 @@ from typing import Any
 import torch
 
 from polystyle.components.media import face_sets
+from polystyle.components.storage import earlier as taken_over
 from polystyle.components.storage import step_files
 from polystyle.components.system.progress import reporting
 from polystyle.components.training.fusion import LOSSES, StageInputs, networks_for, read_fistnet
 from polystyle.components.training.teachers import Teacher, load_teachers
+from polystyle.model.bundled_networks import completed
 from polystyle.model.fistnet import detail_stages, paper_stages, teacher_cache
 from polystyle.model.fistnet.blending import strokes_in_colours
 from polystyle.model.fistnet.network import pairs
@@ -18,6 +20,8 @@ from polystyle.model.fistnet.stage import TrainingContext
 from polystyle.model.io import tensor_files
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.ops.pixels import to_pillow, to_signed
+from polystyle.model.styles import index as indices
+from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.checkpoints import part_of
 from polystyle.runtime.media import pictures
 from polystyle.runtime.media.files import write_whole
@@ -26,6 +30,7 @@ from polystyle.runtime.media.files import write_whole
 def style(
     tuned: Path,
     structured: Path,
+    earlier: Path,
     model: Path,
     trained: Path,
     exemplars: Path,
@@ -48,7 +53,7 @@ def style(
         training["settings"]["steps"] = len(losses)
         fused.save(model, training)
         machine = {"device": device.type, "threads": torch.get_num_threads()}
-        log = {**training, **machine, "kept": [], "losses": losses}
+        log = {**training, **machine, "kept": [], "parent": None, "losses": losses}
         write_json(log, trained / step_files.TRAINING_LOG)
         index = [face_sets.Face(name, f"{number}.png") for number, name in enumerate(fused.names)]
         face_sets.save_index(index, exemplars)
@@ -59,6 +64,10 @@ def style(
 
     identities = [one.identity for one in loaded]
     given.once("style", [tuned, structured, identities], [model, trained, exemplars], work)
+    fused = Stylizer.load(model)
+    index = indices.following(taken_over.index(earlier), fused.index)
+    placed = completed(fused.made_of(index, {name: (fused, name) for name in fused.names}))
+    placed.save(model, read_json(model / "model.json")["training"])
 
 
 def _teacher_cache(

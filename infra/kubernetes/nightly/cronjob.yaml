@@ -26,6 +26,7 @@ spec:
             - name: run
               image: polystyle:0.6.0
               command: [polystyle, pipeline, run, "--repository=$(GIT_REPOSITORY)", --out=/work/latest]
+              args: [--set=review.alarm=true] # the job fails until a failed review is dealt with
               envFrom:
                 - secretRef: {name: polystyle}
               # Named, so that the pod does not start without them.

@@ -26,7 +26,7 @@ UNKNOWN = -1
 
 
 class Labels(NamedTuple):
-    """What other models say of N pictures: see scripts/label_faces.py. NaN is unknown."""
+    """What other models say of N pictures: see `components/training/face_labels.py`. NaN is unknown."""
 
     mesh: Tensor  # [N, points, 3]
     person: Tensor  # [N, 256, 256], uint8

@@ -37,12 +37,14 @@ class Scene:
 
     def draw(self, style: Mixture) -> Array:
         """Pixels, at a size that it can afford."""
-        anchor, photo = self.anchor, batch_of(self.photos[-1])
+        anchor = self.anchor
         own = anchor.controls["keep_colour"]
         if anchor.strokes:  # up to a half, it is only skin and hair that keep their own
             own = max(0, 2 * own - 1)
         drawn = self._in_strokes(style) if self.brushed else self._drafted(style)
-        return pixels_of(colours.in_own_colours(drawn, scaled(photo, drawn), own) if own else drawn)
+        if own:
+            drawn = colours.in_own_colours(drawn, scaled(batch_of(self.photos[-1]), drawn), own)
+        return pixels_of(drawn)
 
     def _drafted(self, style: Mixture) -> Array:
         """Only by a generator that knows other things than faces."""

@@ -40,6 +40,9 @@ def paper(
     restyle: Annotated[
         str | None, typer.Option(help="The same prior, imported with a ReStyle encoder.")
     ] = None,
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Also score by CLIP and a face recogniser.")
+    ] = False,
     skip_bad: options.SkipBad = False,
     prior: options.Prior = None,
     aligned: options.Aligned = False,
@@ -57,7 +60,7 @@ def paper(
 
     flags = {"prior": prior, "aligned": aligned, "finder": finder, "skip_bad": skip_bad}
     bench = Bench(
-        out, options.setting_values(assignments, **flags, seed=seed, device=device), restyle
+        out, options.setting_values(assignments, **flags, seed=seed, device=device), restyle, judge
     )
     faults = bench.run(Given([styles], more or [], inputs or [], faces), row or [], outside or [])
     if (out / "tables").exists():

@@ -50,13 +50,12 @@ def align(
     Example: polystyle align paintings --out faces
     """
     from polystyle.components.media.finders import framer_for
-    from polystyle.model.prior import describe
     from polystyle.runtime.media.pictures import png_bytes, read_picture
 
     settings = options.settings_for(
         ("prior", "align"), config, assignments, prior=prior, aligned=aligned, finder=finder
     )
-    framer = framer_for(settings.align, describe(settings.prior))
+    framer = framer_for(settings.align, settings.prior)
 
     def job(source: "PictureFile") -> Iterator[dict[str, bytes]]:
         yield {
@@ -95,7 +94,7 @@ def invert(
     read = ("prior", "device", "align", "invert", "image_encoder")
     settings = options.settings_for(read, config, assignments, **flags)
     base = load(settings.prior).to(settings.torch_device)
-    framer = framer_for(settings.align, base.card)
+    framer = framer_for(settings.align, settings.prior)
     inverter = Inverter(base.backbone, settings.invert, settings.image_encoder, refine)
 
     def job(source: "PictureFile") -> Iterator[dict[str, bytes]]:

@@ -1,5 +1,6 @@
 """The `prior` commands."""
 
+import csv
 from pathlib import Path
 from typing import Annotated
 
@@ -109,6 +110,34 @@ def train(
 
 
 @app.command()
+def train_all(
+    photos: Annotated[
+        list[Path], typer.Argument(help="Photos of people, as they were taken.", show_default=False)
+    ],
+    art: Annotated[list[Path], typer.Option(help="Portraits in many media.", show_default=False)],
+    out: options.LocalOut,
+    length: Length = 1,
+    batch: Annotated[
+        int, typer.Option(min=1, help="Multiplies the prior's batch sizes, for a GPU.")
+    ] = 1,
+    terms: Terms = "not stated",
+    commercial: Commercial = False,
+    seed: options.Seed = None,
+    device: options.Device = None,
+) -> None:
+    """Train a prior with its own head start, face finder and face network. Run it again to resume.
+
+    Example: polystyle prior train-all photos --art portraits --out my-prior --licence ours --commercial
+    """
+    from polystyle.tasks.own_prior import OwnPrior
+
+    settings = options.settings_for(("seed", "device"), None, None, seed=seed, device=device)
+    skipped = OwnPrior(photos, art, length, batch, terms, commercial, settings).train(out)
+    typer.echo(f"Trained. Use it with --prior {out}")
+    raise typer.Exit(1 if skipped else 0)
+
+
+@app.command()
 def prime(model: options.Model, out: options.LocalOut, prior: options.Prior = None) -> None:
     """Give a prior a head start: new styles then begin as the nearest of this model's.
 
@@ -149,16 +178,19 @@ def train_detector(
 @app.command(hidden=True)
 def train_face_network(
     pictures: Pictures,
-    labels: Annotated[Path, typer.Option(help="What scripts/label_faces.py wrote.")],
     out: options.LocalOut,
+    skin: Annotated[
+        typer.FileText | None, typer.Option(help="Rows of `stem,rating`, from 0 to 1.")
+    ] = None,
     art: Annotated[list[Path] | None, typer.Option(help="Aligned faces in artworks.")] = None,
     length: Length = 1,
     terms: Terms = "not stated",
 ) -> None:
     """Train the face network that ships inside the package, on aligned faces. Run it again to resume.
 
-    Example: polystyle prior train-face-network faces --art paintings --labels labels.safetensors --out face
+    Example: polystyle prior train-face-network faces --art paintings --out face
     """
     from polystyle.tasks import bundled_networks
 
-    bundled_networks.train_face_network(pictures, art or [], labels, out, length, terms)
+    ratings = {stem: float(rating) for stem, rating in csv.reader(skin or [])}
+    bundled_networks.train_face_network(pictures, art or [], out, length, terms, ratings)

@@ -25,10 +25,9 @@ def init(
     from polystyle.components.storage.sources import PROJECTS
     from polystyle.tasks.projects import create
 
-    # Its own name keeps a fusion out of a model of styles' review.
-    own_name = ["register.name=polystyle-fusion"] * (pipeline == "fusion")
-    values = options.setting_values([*own_name, *(assignments or [])], prior=prior)
-    warn_of_unused(settings := resolve(preset, {}, values), pipeline.value, {}, values)
+    values = options.setting_values(assignments, prior=prior)
+    settings = resolve(preset, {}, values, pipeline=pipeline.value)
+    warn_of_unused(settings, pipeline.value, {}, values)
     versioned = create(folder, settings, pipeline.value)
     own = next(iter(PROJECTS[pipeline].values()))
     teachers = ", name the teachers in params.yaml" * (pipeline == "fusion")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polystyle.cli import options
-from polystyle.cli.tables import print_table
+from polystyle.cli import options, runs
+from polystyle.cli.tables import as_plain_text, print_table
 from polystyle.runtime.errors import PolystyleError, UsageError
 
 if TYPE_CHECKING:
-    from polystyle.components.registry.comparison import Comparison
+    from polystyle.components.review.comparison import Comparison
 
 app = typer.Typer(no_args_is_help=True, help="Review versions, and choose the champion.")
 
@@ -129,18 +129,20 @@ def promote(
     Example: polystyle registry promote 7
     """
     from polystyle.components.registry import lookup, promotion
+    from polystyle.components.review import gates
 
     changes = _review_changes(config, assignments)
     with lookup.existing_store() as client:
         own = lookup.find(client, version, options.model_name(name, config))
-        move = promotion.promote(client, own, reason, by, changes)
-    if move is None:
+        done = promotion.promote(client, own, reason, by, changes)
+    if done is None:
         typer.echo(f"Version {own.version} of {own.name} is the champion already.")
         return
-    was = f", in place of version {move.previous}" if move.previous else ""
+    was = f", in place of version {done.move.previous}" if done.move.previous else ""
     typer.echo(f"Version {own.version} of {own.name} is now the champion{was}.")
-    if move.overridden:
-        typer.echo(f"Your reason is on record for these gates: {', '.join(move.overridden)}.")
+    if done.waived:
+        typer.echo("Your reason is on record, and waives these gates:")
+        typer.echo("\n".join(map(as_plain_text, gates.listed(done.waived))))
 
 
 @app.command()
@@ -161,10 +163,34 @@ def rollback(
     )
 
 
-def _show(found: "Comparison") -> None:
-    from polystyle.components.registry import gates
+@app.command()
+def revert(
+    styles: Annotated[list[str], typer.Argument(help="The styles' names.", show_default=False)],
+    to: Annotated[str, typer.Option(help="The version to take them from.")] = "champion",
+    version: Annotated[
+        str, typer.Option("--in", help="The version to take the others from.")
+    ] = "candidate",
+    out: options.Out = "out/reverted",
+    name: options.Name = None,
+    config: options.Config = None,
+) -> None:
+    """Take styles back to an earlier version's, as a new version. It is reviewed like any other.
 
-    print_table(("style", "SIFID", "champion's", "likeness", "champion's", ""), gates.table(found))
+    Example: polystyle registry revert oil --to 5
+    """
+    from polystyle.api import result_in
+    from polystyle.tasks import reverting
+
+    runs.conclude(
+        result_in(reverting.revert(styles, to, version, options.model_name(name, config), out)), out
+    )
+
+
+def _show(found: "Comparison") -> None:
+    from polystyle.components.review import changes, gates
+
+    heads = ("index", "style", "SIFID", "champion's", "likeness", "champion's", "change")
+    print_table(heads, changes.table(found))
     verdicts = gates.judge(found)
     typer.echo()
     print_table(
@@ -175,14 +201,14 @@ def _show(found: "Comparison") -> None:
             for index, finding in enumerate(verdict.findings)
         ],
     )
-    typer.echo(f"\nStanding: {gates.standing(found)}. Review: {gates.overall(verdicts)}.")
+    typer.echo(f"\nStanding: {changes.standing(found)}. Review: {gates.overall(verdicts)}.")
 
 
 def _review_changes(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
     """A version is judged by the settings that it was made with, but for those named here."""
     for key in options.setting_values(assignments):
-        if not key.startswith("review."):
-            raise UsageError(f"Only review.* settings apply to a review, not {key}.")
+        if not key.startswith("review.") or key == "review.alarm":
+            raise UsageError(f"Only the gates' review.* settings apply to a review, not {key}.")
     return options.settings_for(["review"], config, assignments).review.model_dump(
         exclude_unset=True
     )

@@ -8,6 +8,7 @@ import typer
 
 from polystyle.cli import options
 from polystyle.cli.tables import end_with, print_table
+from polystyle.components.config.names import MODEL_NAME
 
 if TYPE_CHECKING:
     from polystyle.api import RunResult
@@ -118,7 +119,7 @@ def demo(out: options.Out = "out/demo", device: options.Device = None) -> None:
     from polystyle.components.storage.sources import DEMO
 
     photo = str(get_sample_data("grace_hopper.jpg", asfileobj=False))
-    values = options.setting_values(None, device=device)
+    values = options.setting_values([f"register.name={MODEL_NAME}-demo"], device=device)
     inputs = [photo, str(DEMO / "faces")]
     # No project's settings: they were chosen for other pictures.
     chosen: dict[str, Any] = {"preset": "quick", "config": os.devnull, "settings": values}
@@ -164,22 +165,22 @@ def reproduce(
 
     Example: polystyle reproduce champion
     """
-    from polystyle.components.registry.gates import pairs
+    from polystyle.components.review.changes import changes_in
     from polystyle.tasks import reproduction
 
     found = reproduction.reproduce(version, options.model_name(name, config), repository, out)
     scores = found.comparison
     rows = [
         (
-            new.name,
+            one.name,
             *(
-                f"{one.means[metric]:.4f}"
+                f"{own.means[metric]:.4f}"
                 for metric in (scores.sifid, scores.likeness)
-                for one in (old, new)
+                for own in (one.old, one.new)
             ),
         )
-        for new, old in pairs(scores)
-        if old
+        for one in changes_in(scores)
+        if one.old and one.new
     ]
     print_table(("style", "SIFID then", "now", "likeness then", "now"), rows)
     if found.weight_gap == 0:
@@ -210,4 +211,7 @@ def conclude(result: "RunResult", out: str) -> None:
         f"Look at    {out}/report.html and {out}/sheet.png",
     ]
     typer.echo("\n".join(lines))
+    if result.alarm:
+        typer.echo(f"\n{result.alarm}", err=True)
     end_with(result.skipped)
+    raise typer.Exit(1 if result.alarm else 0)

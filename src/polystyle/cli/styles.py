@@ -73,10 +73,16 @@ def list_styles(model: options.Model) -> None:
     """
     from polystyle.components.registry import model_folders
     from polystyle.model.io import manifests
+    from polystyle.model.styles import index as indices
 
     with model_folders.located(model) as folder:
-        names = manifests.read(folder, "model", lambda fields: fields["styles"])
-    print_table(("index", "style"), list(enumerate(names)))
+        index = manifests.read(folder, "model", indices.of_manifest)
+    rows = [
+        (n, slot.name, ", ".join(slot.former_names)) for n, slot in indices.in_use(index).items()
+    ]
+    print_table(("index", "style", "formerly" * any(row[2] for row in rows)), rows)
+    if retired := [str(number) for number, slot in enumerate(index) if slot.retired]:
+        typer.echo(f"\nRetired indices: {', '.join(retired)}")
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """The calls that add a style from a painting, and remove one."""
 
-from functools import cache
+from functools import lru_cache
 from threading import Lock
 from typing import Annotated, Any, NamedTuple
 
@@ -80,7 +80,7 @@ class Changes:
 
 def routes(session: StudioSession) -> APIRouter:
     router, paintings, changes = APIRouter(), Uploads[Painting](), Changes(session)
-    previewer = cache(lambda: strokes.Previewer(session.settings.torch_device))
+    previewer = lru_cache(1)(lambda model: strokes.Previewer(model.backbone, model.prior))
 
     @router.post("/paintings")
     def take(upload: Upload) -> dict[str, str]:
@@ -105,8 +105,9 @@ def routes(session: StudioSession) -> APIRouter:
     def in_its_strokes(key: str, marks: Marks = None) -> Response:
         painting = paintings[key]
         with session.drawing:
-            reference = previewer().analyse(painting.picture, painting.frame(marks))
-            strip = np.hstack([np.asarray(one) for one in previewer().pictures(reference)])
+            own = previewer(session.current.stylizer)
+            reference = own.analyse(painting.picture, painting.frame(marks))
+            strip = np.hstack([np.asarray(one) for one in own.pictures(reference)])
         return shown(Image.fromarray(strip), strip.shape[1])
 
     @router.post("/paintings/{key}/learning")

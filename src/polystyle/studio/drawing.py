@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from PIL import Image
 
-from polystyle.components.storage.sources import DEMO
+from polystyle.components.storage.sources import demo_faces
 from polystyle.runtime import memory
 from polystyle.runtime.drawing.stills import Still
 from polystyle.runtime.engine import Engine
@@ -23,7 +23,7 @@ from polystyle.runtime.service.parameters import order_from
 from polystyle.studio.session import StudioSession
 from polystyle.studio.uploads import Upload, Uploads, shown
 
-EXAMPLES = sorted((DEMO / "faces").iterdir())
+EXAMPLES = demo_faces()[:5]
 TILE_SIDE = 256
 NO_FACE = "No face was found in this photo. Try a closer one, or draw it as a whole scene."
 

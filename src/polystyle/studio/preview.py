@@ -10,9 +10,10 @@ from PIL import Image
 
 from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import lookup
+from polystyle.components.review import changes
+from polystyle.components.review.comparison import Outline
 from polystyle.model.ops.pixels import resize, to_pillow, to_signed
 from polystyle.model.stylizer import Stylizer
-from polystyle.runtime.media import pictures
 
 FACES = 4
 
@@ -28,15 +29,21 @@ class VersionPreview:
             ]
             faces = lookup.download(client, version, "review/faces", Path(scratch))
             self.faces = read_stack(sorted(faces.iterdir(), key=lambda f: int(f.stem))[:FACES])
+        own, *held = (Outline(index=model.index) for model in self.models)
+        self.changes = {one.name: one for one in changes.between(own, next(iter(held), None))}
 
     @torch.inference_mode()
     def rows(self, style: str) -> list[list[Image.Image]]:
-        """The faces, the version's drawings, and the champion's if it has the style."""
-        rows = [[to_pillow(face) for face in self.faces]]
-        for model in self.models:
-            keys = [pictures.name_key(name) for name in model.names]
-            if pictures.name_key(style) in keys:
-                index = torch.tensor([keys.index(pictures.name_key(style))])
-                faces = resize(to_signed(self.faces), model.backbone.size).split(1)
-                rows.append([to_pillow(model(face, index)[0]) for face in faces])
+        """The faces, the version's drawings, and the champion's. One that lacks the style has none."""
+        rows, names = [[to_pillow(face) for face in self.faces]], list[str | None]()
+        if change := self.changes.get(style):
+            names = [None if change.status == "removed" else change.name, change.was]
+        for model, name in zip(self.models, names, strict=False):
+            faces = resize(to_signed(self.faces), model.backbone.size).split(1) if name else ()
+            rows.append(
+                [
+                    to_pillow(model(face, torch.tensor([model.names.index(name or "")]))[0])
+                    for face in faces
+                ]
+            )
         return rows

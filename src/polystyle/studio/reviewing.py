@@ -8,7 +8,8 @@ from mlflow import MlflowClient
 from pydantic import BaseModel
 
 from polystyle.components.evaluation.page import embedded
-from polystyle.components.registry import gates, lookup, promotion
+from polystyle.components.registry import lookup, promotion
+from polystyle.components.review import changes, gates, sheet
 from polystyle.components.system.templating import render
 from polystyle.runtime.errors import PolystyleError
 from polystyle.studio.preview import VersionPreview
@@ -55,11 +56,11 @@ def routes(session: StudioSession, name: str) -> APIRouter:
         against = found.champion.version if found and found.champion else None
         page = render(
             __file__, "review.html", version=number, champion=champion, against=against, moves=moves,
-            verdicts=verdicts, overall=gates.overall(verdicts), rows=gates.table(found) if found else [],
+            verdicts=verdicts, overall=gates.overall(verdicts), rows=changes.table(found) if found else [],
         )  # fmt: skip
         return {
             "version": number, "champion": champion, "against": against, "restored": restored, "html": page,
-            "styles": [one.name for one in found.candidate] if found else [],
+            "styles": [one.name for one in sheet.by_need(changes.changes_in(found))] if found else [],
             "gated": gates.not_passed(verdicts), "caution": _left_behind(session, moved=False),
         }  # fmt: skip
 
@@ -125,12 +126,12 @@ def _left_behind(session: StudioSession, moved: bool) -> str:
         moved or session.given.endswith(f"@{lookup.CHAMPION}")
     ):
         return ""
-    changes = (
+    own = (
         f"the styles that you added ({', '.join(current.added)})"
         if current.added
         else "your changes"
     )
     return (
-        f" The Draw tab {'has gone' if moved else 'will go'} on to the new champion, without {changes}. "
+        f" The Draw tab {'has gone' if moved else 'will go'} on to the new champion, without {own}. "
         f"They are kept in {current.address}."
     )

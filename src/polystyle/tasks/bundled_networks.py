@@ -1,6 +1,6 @@
-"""Training the bundled face networks. Each returns how many pictures were left out."""
+"""Training the face finder and the face network, each into a folder. A broken run resumes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from logging import getLogger
 from pathlib import Path
@@ -8,11 +8,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from polystyle.components.storage.datasets import read_all
+from polystyle.components.storage.datasets import MIN_PICTURES, read_all
 from polystyle.components.storage.outputs import OutputFolder, output_folder
 from polystyle.components.system.progress import reporting, track
+from polystyle.components.training import face_labels
 from polystyle.model.export.finder import detector_graph, refiner_graph
-from polystyle.model.faces import mesh
 from polystyle.model.faces.face_network import INPUT_SIZE, PATCHES
 from polystyle.model.io import checksums, manifests, tensor_files
 from polystyle.model.networks.dino import Dino
@@ -28,12 +28,11 @@ from polystyle.model.pretraining.prior.assembly import origin_of
 from polystyle.model.training.checkpoints import checkpoint_in
 from polystyle.model.weights import fetch, records
 from polystyle.model.weights.records import Licence
-from polystyle.runtime.errors import PictureError, PolystyleError, UsageError
+from polystyle.runtime.errors import PictureError, PolystyleError
 from polystyle.runtime.faces.proposals import YuNet
 from polystyle.runtime.media import pictures
 
 log = getLogger(__name__)
-MEDIAPIPE = Licence("mediapipe", "Apache-2.0; its mesh and outline labelled the faces", True)
 
 
 def train_frame_refiner(paths: Sequence[Path], out: Path, length: float, terms: str) -> int:
@@ -85,19 +84,25 @@ def train_face_detector(paths: Sequence[Path], out: Path, length: float, terms: 
 def train_face_network(
     photos: Sequence[Path],
     art: Sequence[Path],
-    labelled: Path,
     out: Path,
     length: float,
     terms: str,
+    ratings: Mapping[str, float],
 ) -> None:
-    """`labelled` is what scripts/label_faces.py wrote. A broken run resumes."""
+    """`ratings` of skin, by a file's stem, take the place of CLIP's: 0 is the lightest and 1 the darkest."""
     sources = [pictures.list_sources(paths) if paths else [] for paths in (photos, art)]
     files = [source.path for some in sources for source in some]
-    labels = _read_labels(labelled, files, len(sources[0]))
     with output_folder(out, "face") as folder:
         pixels, skipped = read_all(files, INPUT_SIZE, folder.staging, square=True)
         if skipped:
-            raise PolystyleError("Take those pictures out, and label the rest again.")
+            raise PolystyleError("Take those pictures out, and run this again.")
+        labels = face_labels.label(pixels, len(sources[0]))
+        if (labels.meshed & ~labels.art).sum() < MIN_PICTURES:
+            raise PolystyleError(
+                f"Fewer than {MIN_PICTURES} photos show a face that can be meshed."
+            )
+        for number, file in enumerate(files):
+            labels.skin[number] = ratings.get(file.stem, labels.skin[number])
         with reporting("describing the pictures") as report:
             features = pseudo_labels.describe(
                 pixels, Dino(fetch.fetch(records.DINOV2), PATCHES), report
@@ -108,9 +113,7 @@ def train_face_network(
             [pseudo_labels.parts_of(a, b, Labels(*own), head) for a, b, *own in each]
         )
         del features
-        work = checksums.of_values(
-            checksums.of_path(labelled), [file.stem for file in files], length
-        )
+        work = checksums.of_values(origin_of(pixels, {"length": length}, 0), ratings)
         with (
             checkpoint_in(folder.resumable, work) as file,
             reporting("training the face network") as report,
@@ -121,26 +124,9 @@ def train_face_network(
         taught_by = (
             records.RESNET18.licence,
             records.DINOV2.licence,
-            records.CLIP_B32.licence,
-            MEDIAPIPE,
+            *face_labels.LICENCES,
         )
         _publish(folder, {"face": network, "head": head}, len(pixels), length, terms, taught_by)
-
-
-def _read_labels(path: Path, files: Sequence[Path], photos: int) -> Labels:
-    found, stems = tensor_files.load(path), [file.stem for file in files]
-    for file in (file for file in files if f"{file.stem}.tags" not in found):
-        raise UsageError(f"{path} has no labels for {file}. Run scripts/label_faces.py on it.")
-    if len(set(stems)) < len(stems):
-        raise UsageError("Labels go by a file's stem, so no two pictures may share one.")
-    unknown = torch.full((max(mesh.MEDIAPIPE) + 1, 3), torch.nan)
-    points = torch.stack([found.get(f"{stem}.mesh", unknown)[mesh.MEDIAPIPE] for stem in stems])
-    person, tags = (
-        torch.stack([found[f"{s}.{kind}"] for s in stems]) for kind in ("person", "tags")
-    )
-    skin = torch.cat([found.get(f"{stem}.skin", unknown[0, :1]) for stem in stems])
-    art = torch.arange(len(stems)) >= photos
-    return Labels(2 * points - torch.tensor([1, 1, 0]), person, tags, skin, art)
 
 
 def _resnet18() -> dict[str, Tensor]:

@@ -44,13 +44,15 @@ def check(
     prior, findings = priors.load(settings.prior).to(settings.torch_device), []
     backbone, columns = prior.backbone, list[sheets.Column]()
     painted = has_strokes(settings.strokes, settings.finetune, prior.card)
-    previewer = strokes.Previewer(settings.torch_device) if painted else None
+    previewer = strokes.Previewer(backbone, prior.card) if painted else None
     lead = [sheets.caption(row, CELL) for row in ROWS] + (
         strokes.previewed_faces() if previewer else []
     )
     with fetched("styles", addresses, depth=1) as given:
         entries = listing.references(given)
-        checks.examine(entries, given, framer_for(settings.align, prior.card), settings.validation)
+        checks.examine(
+            entries, given, framer_for(settings.align, settings.prior), settings.validation
+        )
         for entry in track(entries, "previewing"):
             shown: list[Image.Image | None] = [None] * 3
             doubts: list[str] = []

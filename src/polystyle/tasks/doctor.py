@@ -22,7 +22,6 @@ USES = {
     "dvc": "versioned data",
     "kubeflow": "clusters",
     "s3": "s3:// addresses",
-    "studio": "the studio",
 }
 
 
@@ -131,7 +130,7 @@ def _list_remote(place: s3.Location) -> None:
 
 
 def libraries(_: Settings) -> Iterator[Diagnosis]:
-    for extra in (extra for extra, module in extras.MODULES.items() if not find_spec(module)):
+    for extra in (extra for extra in USES if not find_spec(extras.MODULES[extra])):
         yield Diagnosis("note", extra, f"For {USES[extra]}, install 'polystyle[{extra}]'.")
     if not shutil.which("git"):
         yield Diagnosis("note", "git", "DVC and scheduled runs need it. Install it.")

@@ -7,6 +7,7 @@ from polystyle.components.config.settings import Settings
 from polystyle.components.media.finders import framer_for
 from polystyle.components.registry import model_folders
 from polystyle.components.system.progress import counted
+from polystyle.model.bundled_networks import completed
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.torch_networks import TorchNetworks
 from polystyle.runtime import graphs
@@ -16,10 +17,9 @@ SETTINGS = ("device", "align", "validate.min_size")  # all that drawing reads
 
 
 def engine_for(stylizer: Stylizer, settings: Settings) -> Engine:
-    networks = TorchNetworks(stylizer.to(settings.torch_device))
-    engine = Engine(
-        networks, framer_for(settings.align, stylizer.prior), settings.validation.min_size
-    )
+    stylizer = completed(stylizer.to(settings.torch_device))
+    framer = framer_for(settings.align, stylizer)
+    engine = Engine(TorchNetworks(stylizer), framer, settings.validation.min_size)
     engine.progress = counted
     return engine
 

@@ -17,6 +17,7 @@ from polystyle.model import prior as priors
 from polystyle.model.backbone import Backbone
 from polystyle.model.latent import directions
 from polystyle.model.ops.pixels import batch_of
+from polystyle.model.stylizer import Stylizer
 from polystyle.runtime.drawing.styles import Style
 from polystyle.runtime.engine import Engine
 from polystyle.runtime.errors import UsageError
@@ -67,18 +68,19 @@ def name_direction(
         raise UsageError(
             "A direction's name is up to 50 letters, digits and dashes, and not sefa-…."
         )
+    weights: str | Stylizer
     if model:
         stylizer, training = model_folders.read_for(model, out)
         stylizer.backbone.require_plain_weights(stylizer.uses_detail, "edit")
-        backbone, card = stylizer.backbone, stylizer.prior
+        backbone, weights = stylizer.backbone, stylizer
     else:
         model_folders.refuse_to_replace_prior(settings.prior, out)
         prior = priors.load(settings.prior)
-        backbone, card = prior.backbone, prior.card
+        backbone, weights = prior.backbone, settings.prior
     with output_folder(out, "model" if model else "prior") as folder:
         backbone.to(settings.torch_device)
         (first, missed), (second, more) = (
-            _codes(backbone, card, [a], settings) for a in (having, lacking)
+            _codes(backbone, weights, [a], settings) for a in (having, lacking)
         )
         if not (direction := directions.fit(first, second)).abs().max() > 1e-4:
             raise UsageError(
@@ -94,9 +96,9 @@ def name_direction(
 
 
 def _codes(
-    backbone: Backbone, card: priors.PriorCard, addresses: Sequence[str], settings: Settings
+    backbone: Backbone, weights: str | Stylizer, addresses: Sequence[str], settings: Settings
 ) -> tuple[torch.Tensor, int]:
-    found, skipped = read_aligned(addresses, card, settings, MOST_EXAMPLES)
+    found, skipped = read_aligned(addresses, weights, settings, MOST_EXAMPLES)
     if len(found.names) < FEWEST_EXAMPLES:
         raise UsageError(
             f"A direction needs at least {FEWEST_EXAMPLES} pictures on each side, and dozens to be good; "

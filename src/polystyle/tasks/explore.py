@@ -38,7 +38,7 @@ def explore(
     _check(stylizer.to(settings.torch_device), addresses, blend)
     with output_folder(out, "set of novel styles") as folder:
         addresses = addresses or [str(DEMO / "faces")]
-        shown, skipped = read_aligned(addresses, stylizer.prior, settings, MAX_FACES)
+        shown, skipped = read_aligned(addresses, stylizer, settings, MAX_FACES)
         faces = shown.signed.to(settings.torch_device)
         styles, references, columns = {}, [], []
         codes = [stylizer.encoded(face) for face in faces.split(1)]

@@ -19,10 +19,13 @@ from polystyle.components.training.job import TrainingJob
 from polystyle.components.validation import checks, listing
 from polystyle.components.validation.catalogue import Entry, problems
 from polystyle.model import prior as priors
+from polystyle.model.bundled_networks import completed
 from polystyle.model.multistyle.mixing import MixingSet
 from polystyle.model.multistyle.recipe import Recipe
 from polystyle.model.multistyle.task import References
 from polystyle.model.ops.pixels import from_pillow, to_signed
+from polystyle.model.styles import index as indices
+from polystyle.model.styles.index import Slot
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import records
 from polystyle.runtime.drawing.styles import blends_named
@@ -50,16 +53,16 @@ def add_styles(
     base, training = model_folders.read_for(model, out)
     base.require_unfused("learn further styles; fuse again with another teacher")
     named = prior or (settings.prior if settings.prior != Settings().prior else None)
-    base, prior = base.to(device), _prior_for(base, named)
+    base, prior = completed(base.to(device)), _prior_for(base, named)
     with output_folder(out, "model") as folder, fetched("styles", addresses, depth=1) as given:
         entries = listing.references(given)
-        held = {pictures.name_key(name) for name in base.names}
+        held = {key for slot in base.slots.values() for key in slot.keys}
         for entry in (one for one in entries if pictures.name_key(one.name) in held):
             raise UsageError(
                 f"The model has a style '{entry.name}' already. Rename {entry.origin}, "
                 "or remove the old one first."
             )
-        checks.examine(entries, given, framer_for(settings.align, base.prior), settings.validation)
+        checks.examine(entries, given, framer_for(settings.align, base), settings.validation)
         checks.conclude(entries, settings.validation.skip_bad)
         usable = [entry for entry in entries if not entry.problem]
         names = list(dict.fromkeys(entry.name for entry in usable))
@@ -96,6 +99,8 @@ def add_styles(
             added = strokes.with_strokes(added, cuts)
         terms = [asdict(one.licence) for one in networks]
         training["licences"] += [one for one in terms if one not in training["licences"]]
+        own = {n: [one.sha256 for one in usable if one.name == n] for n in names}
+        added.index = [Slot(name, indices.reference_of(own[name])) for name in names]
         base.keeping([*base.names, *names], added).save(folder.staging, training)
         folder.publish()
     return names, problems(entries)
@@ -104,11 +109,11 @@ def add_styles(
 def remove_styles(names: Sequence[str], model: str, out: Path) -> list[str]:
     """Returns the names that are left."""
     stylizer, training = model_folders.read_for(model, out)
-    held = {pictures.name_key(name): name for name in stylizer.names}
+    held = {key: name for name, slot in stylizer.slots.items() for key in slot.keys}
     for name in (name for name in names if pictures.name_key(name) not in held):
         raise UsageError(f"The model has no style '{name}'. It has: {', '.join(stylizer.names)}.")
-    gone = set(map(pictures.name_key, names))
-    if not (kept := [name for key, name in held.items() if key not in gone]):
+    gone = {held[pictures.name_key(name)] for name in names}
+    if not (kept := [name for name in stylizer.names if name not in gone]):
         raise UsageError("That would leave no style. Keep at least one.")
     with output_folder(out, "model") as folder:
         stylizer.keeping(kept).save(folder.staging, training)
@@ -133,7 +138,7 @@ def adopt_style(style: str, source: str, name: str, model: str, out: Path) -> st
         raise UsageError(
             f"{source} was not made from {model}, so its styles do not fit that generator."
         )
-    (chosen,) = blends_named(other.names, [style])
+    (chosen,) = blends_named(other.names, [style], other.former_names)
     added = other.alone(name, other.mixture(dict(chosen.shares)))
     with output_folder(out, "model") as folder:
         stylizer.keeping([*stylizer.names, name], added).save(folder.staging, training)
@@ -152,7 +157,7 @@ def checked_name(name: str, stylizer: Stylizer) -> str:
         raise UsageError(
             "A style's name becomes a file's: give a short one, without <>:\"/\\|?* or a leading dot."
         )
-    if pictures.name_key(name) in map(pictures.name_key, stylizer.names):
+    if any(pictures.name_key(name) in slot.keys for slot in stylizer.slots.values()):
         raise UsageError(f"The model has a style '{name}' already. Choose another name.")
     return name
 

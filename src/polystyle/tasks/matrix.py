@@ -23,7 +23,7 @@ def restylize(addresses: Sequence[str], model: str, out: Path, settings: Setting
     """Returns how many pictures were left out."""
     stylizer = model_folders.load(model).to(settings.torch_device)
     with output_folder(out, "matrix") as folder:
-        paintings, skipped = read_aligned(addresses, stylizer.prior, settings, MAX_PAINTINGS)
+        paintings, skipped = read_aligned(addresses, stylizer, settings, MAX_PAINTINGS)
         for number, page in enumerate(pages(stylizer, dict(zip(*paintings, strict=True)))):
             page.save(folder.staging / f"matrix{f'-{number + 1}' * bool(number)}.png")
         folder.publish()

@@ -16,9 +16,10 @@ from polystyle.components.config.methods import reads, without_effect
 from polystyle.components.config.plans import Request
 from polystyle.components.config.settings import Settings, flatten
 from polystyle.components.evaluation import scores
-from polystyle.components.registry import gates, lookup
-from polystyle.components.registry.comparison import Champion, Comparison
-from polystyle.components.storage import revisions, step_files
+from polystyle.components.registry import lookup
+from polystyle.components.review import changes
+from polystyle.components.review.comparison import Champion, Comparison
+from polystyle.components.storage import earlier, revisions, step_files
 from polystyle.components.system import code_version
 from polystyle.components.validation import catalogue
 from polystyle.model.io import tensor_files
@@ -27,6 +28,7 @@ from polystyle.pipelines import local
 from polystyle.pipelines.steps import ARTIFACTS, code_of
 from polystyle.pipelines.workspace import run_into
 from polystyle.runtime.errors import PolystyleError
+from polystyle.runtime.media.files import copy_into_place
 
 log = getLogger(__name__)
 UP_TO = "report"  # nothing is exported or registered
@@ -41,7 +43,7 @@ class Reproduction:
 
     @property
     def agrees(self) -> bool:
-        return self.weight_gap == 0 or gates.standing(self.comparison) == "tie"
+        return self.weight_gap == 0 or changes.standing(self.comparison) == "tie"
 
 
 def reproduce(given: str, name: str, repository: str | None, out: str) -> Reproduction:
@@ -49,44 +51,46 @@ def reproduce(given: str, name: str, repository: str | None, out: str) -> Reprod
         with lookup.existing_store() as client:
             line = [version := lookup.find(client, given, name)]
             while number := line[0].tags.get("parent"):
-                if not (earlier := lookup.named(client, version.name, number)):
+                if not (before := lookup.named(client, version.name, number)):
                     raise PolystyleError(
                         f"Version {version.version} grew from version {number}, which has been deleted."
                     )
-                line.insert(0, earlier)
+                line.insert(0, before)
             original = lookup.download_model(version, Path(scratch))
-        parent = ""
+        parent = None
         for ancestor in line[:-1]:
             log.info("Training version %s first, from which it grew.", ancestor.version)
-            place = f"{scratch}/{ancestor.version}"
-            folder, _ = _train_again(ancestor, repository, parent, place, "finetune")
-            parent = str(folder / ARTIFACTS["model"].place)
+            parent, _ = _train_again(
+                ancestor, repository, parent, f"{scratch}/{ancestor.version}", "finetune"
+            )
         folder, then = _train_again(version, repository, parent, out, UP_TO)
         models = (original, folder / ARTIFACTS["model"].place)
         gap, priors = (
             _weight_gap(*models),
-            [read_json(one / "model.json")["prior"] for one in models],
+            [read_json(one / "model.json")["prior"]["origin"] for one in models],
         )
 
     scored = folder / ARTIFACTS["scored"].place
     now = [scores.load_scores(scored, index) for index in range(len(then.candidate))]
-    before = Champion(
-        version=int(version.version), styles=[s.name for s in now], scores=then.candidate
-    )
+    held = Champion(version=int(version.version), outline=then.outline, scores=then.candidate)
     training = read_json(folder / ARTIFACTS["trained"].place / step_files.TRAINING_LOG)
     return Reproduction(
         f"models:/{version.name}/{version.version}",
         gap,
-        then.model_copy(update={"candidate": now, "champion": before}),
+        then.model_copy(update={"candidate": now, "champion": held}),
         list(_differences(version.tags, training))
         + ["the prior has been retrained"] * (priors[0] != priors[1]),
     )
 
 
 def _train_again(
-    version: ModelVersion, repository: str | None, parent: str, out: str, last: str
+    version: ModelVersion, repository: str | None, parent: Path | None, out: str, last: str
 ) -> tuple[Path, Comparison]:
-    """Returns the folder of results, and the version's own review."""
+    """Returns the folder of results, and the version's own review. `parent` is such a folder."""
+    if note := version.tags.get("reverted"):
+        raise PolystyleError(
+            f"Version {version.version} was not trained. It has {note}: reproduce those."
+        )
     if "review.against" not in version.tags:
         raise PolystyleError(
             f"Version {version.version} does not record where its pictures came from."
@@ -95,13 +99,20 @@ def _train_again(
         plan = read_json(lookup.download(client, version, plans.FILE, Path(scratch)))
         place = f"review/against-{version.tags['review.against']}"
         then = Comparison.load(lookup.download(client, version, place, Path(scratch)))
-    request = replace(_request(plan, version.tags, then, repository), parent=parent)
+    request, given = _request(plan, version.tags, then, repository), TemporaryDirectory()
+    earlier.begin(before := Path(given.name), then.outline.index)
+    if parent:
+        copy_into_place(parent / ARTIFACTS["model"].place, before / step_files.MODEL)
+        copy_into_place(parent / ARTIFACTS["trained"].place, before)
     own_threads = torch.get_num_threads()
     torch.set_num_threads(int(version.tags["threads"]))  # their number shows in the last bits
     try:
-        steps = partial(local.run_steps, last=last, check_data=partial(_check_data, version.tags))
-        folder = run_into(out, request, steps)
+        steps = partial(
+            local.run_steps, last=last, check_data=partial(_check_data, version.tags, request)
+        )
+        folder = run_into(out, replace(request, earlier=given.name), steps)
     finally:
+        given.cleanup()
         torch.set_num_threads(own_threads)
     assert folder is not None
     return folder, then
@@ -142,11 +153,13 @@ def _request(
     return request
 
 
-def _check_data(tags: Mapping[str, str], checked: Path) -> None:
+def _check_data(tags: Mapping[str, str], request: Request, checked: Path) -> None:
     found = catalogue.data_versions(catalogue.load(checked))
     wanted = {
         key.removeprefix("data."): value for key, value in tags.items() if key.startswith("data.")
     }
+    if not request.addresses.get("inputs"):  # the bundled faces are this release's
+        wanted["input"] = found["input"]
     if changed := sorted(role for role in found | wanted if found.get(role) != wanted.get(role)):
         raise PolystyleError(
             f"The {' and '.join(changed)} pictures are no longer those that the version was made "
@@ -157,7 +170,8 @@ def _check_data(tags: Mapping[str, str], checked: Path) -> None:
 def _weight_gap(one: Path, other: Path) -> float:
     gaps = [0.0]
     for file in one.glob("*.safetensors"):
-        before, now = tensor_files.load(file), tensor_files.load(other / file.name)
+        before = tensor_files.load(file)
+        now = tensor_files.load(other / file.name) if (other / file.name).exists() else {}
         for key, tensor in before.items():
             fits = key in now and now[key].shape == tensor.shape
             gaps.append(float((now[key] - tensor).abs().max()) if fits else float("inf"))

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from polystyle.components.config.settings import ReviewSettings
 from polystyle.components.evaluation.scores import StyleScores
-from polystyle.components.registry import card, gates
-from polystyle.components.registry.comparison import Champion, Comparison
+from polystyle.components.review import card, gates
+from polystyle.components.review.comparison import Champion, Comparison
 from polystyle.model.metrics.skin import skin_lightness
 from polystyle.model.weights.records import Licence
 

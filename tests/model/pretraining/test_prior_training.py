@@ -164,7 +164,7 @@ def test_the_detector_is_trained_from_unlabelled_pictures(cli, shared, demo, tmp
     assert (
         cli("prior", "train-detector", demo / "faces", "--out", tmp_path, "--length", 0.005)[0] == 0
     )
-    face = Image.open(demo / "faces" / "face-1.jpg").resize((80, 80))
+    face = Image.open(demo / "faces" / "face-01.jpg").resize((80, 80))
     found = Detector((tmp_path / "detector.onnx").read_bytes())(
         np.asarray(ImageOps.expand(face, 40, "grey"))
     )

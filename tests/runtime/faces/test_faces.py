@@ -85,7 +85,7 @@ def test_the_whole_picture_is_a_frame():
 
 
 def test_an_aligned_face_is_left_as_it_is_and_a_shifted_one_is_not(demo):
-    face = read_picture(demo / "faces" / "face-1.jpg")
+    face = read_picture(demo / "faces" / "face-01.jpg")
     assert polystyle.align(face, finder="builtin").tobytes() == face.tobytes()
     shifted = face.rotate(0, translate=(8, 0))
     assert polystyle.align(shifted, finder="builtin").tobytes() != shifted.tobytes()
@@ -94,7 +94,7 @@ def test_an_aligned_face_is_left_as_it_is_and_a_shifted_one_is_not(demo):
 @pytest.mark.parametrize("degrees", [-60, 45, 90, 180, 270])
 def test_a_tilted_or_turned_face_is_found_with_its_tilt(builtin, demo, degrees):
     truth = Frame(300 + 280j, cmath.rect(110, np.radians(degrees)))
-    (found,) = builtin.find(placed(read_picture(demo / "faces" / "face-2.jpg"), truth, 600))
+    (found,) = builtin.find(placed(read_picture(demo / "faces" / "face-02.jpg"), truth, 600))
     assert found.distance(truth) < 0.05
 
 
@@ -130,7 +130,7 @@ def test_small_faces_are_found_all_over_a_large_photo(builtin, demo):
     )
     for index, corner in enumerate(corners):
         picture.paste(
-            read_picture(demo / "faces" / f"face-{index % 5 + 1}.jpg").resize((60, 60)), corner
+            read_picture(demo / "faces" / f"face-0{index % 5 + 1}.jpg").resize((60, 60)), corner
         )
     found = sorted((one.centre for one in builtin.find(picture)), key=lambda centre: centre.real)
     np.testing.assert_allclose(found, [complex(x + 30, y + 30) for x, y in corners], atol=4)

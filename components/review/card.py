@@ -2,8 +2,8 @@
 
 from urllib.parse import urlencode
 
-from polystyle.components.registry import gates
-from polystyle.components.registry.comparison import Comparison
+from polystyle.components.review import changes, gates
+from polystyle.components.review.comparison import Comparison
 from polystyle.components.storage import step_files
 from polystyle.components.system.templating import render
 
@@ -14,7 +14,7 @@ def tags(found: Comparison) -> dict[str, str]:
     verdicts = gates.judge(found)
     return {
         "review": gates.overall(verdicts),
-        "review.standing": gates.standing(found),
+        "review.standing": changes.standing(found),
         "review.against": str(found.champion.version if found.champion else "none"),
         **{f"gate.{name}": verdict.outcome for name, verdict in verdicts.items()},
     }
@@ -31,7 +31,8 @@ def description(found: Comparison, run_id: str, experiment_id: str) -> str:
     )
     for rows in (24, 12, 6, 3, 1, 0):
         review = render(
-            __file__, "review.md", found=found, verdicts=gates.judge(found), tags=tags(found), rows=rows,
+            __file__, "review.md", found=found, verdicts=gates.judge(found), tags=tags(found),
+            rows=rows, changes=changes.changes_in(found),
             sheet=f"get-artifact?{sheet}", run=f"#/experiments/{experiment_id}/runs/{run_id}/artifacts",
         )  # fmt: skip
         if len(text := f"{review}\n{model_card(found, rows)}") <= MAX_DESCRIPTION:
