@@ -30,6 +30,7 @@ def test_the_step_table_matches_the_functions_and_is_in_order():
         for step in steps:
             given = {step.called.get(name, name) for name in (*step.inputs, *step.outputs)}
             given |= {*step.settings, *["shard"] * step.sharded, *["checkpoints"] * step.resumes}
+            given |= {"fingerprint"} if step.reuses else set()
             taken = parameters_of(step.function())
             assert (
                 {name for name, one in taken.items() if one.default is not None}
@@ -37,7 +38,7 @@ def test_the_step_table_matches_the_functions_and_is_in_order():
                 <= {*taken}
             )
             assert made.issuperset(step.inputs)
-            assert all(hasattr(Settings(), name) for name in set(step.settings) - {"parent"})
+            assert all(hasattr(Settings(), name) for name in step.settings)
             made.update(step.outputs)
     assert {name for pipeline in PIPELINES for name in results_of(pipeline)} == {*ARTIFACTS}
 
@@ -75,7 +76,7 @@ def test_the_wheel_runs_the_main_job(tmp_path):
         for file in (source / part).rglob("*.*")
         if file.suffix in (".py", *DATA_SUFFIXES) and ".egg-info" not in str(file)
     )
-    assert packed >= {file.name for file in code}
+    assert packed >= {"skin.yaml", *(file.name for file in code)}
     shutil.rmtree(source)
 
     # A plain path gives the new environment our dependencies, without the checkout's own install.
@@ -108,15 +109,26 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     command, demo = python.with_name("polystyle"), packages / "polystyle" / "demo"
     builtin = ("--finder", "builtin")
     brief = as_flags({"finetune.steps": 2, "export.float16": False})
-    call(command, "run", demo / "styles" / "oil.jpg", "--out", "out", *brief, *builtin)
+    faces = sorted((demo / "faces").glob("*.jpg"))[:3]
+    call(
+        command,
+        "run",
+        demo / "styles" / "oil.jpg",
+        "--inputs",
+        *faces,
+        "--out",
+        "out",
+        *brief,
+        *builtin,
+    )
     call(
         command,
         "stylize",
-        demo / "faces",
+        *faces,
         "--model",
         "models:/polystyle@candidate",
         "--out",
         "drawn",
         *builtin,
     )
-    assert len(list((tmp_path / "drawn").glob("*/*.png"))) == len(list((demo / "faces").iterdir()))
+    assert len(list((tmp_path / "drawn").glob("*/*.png"))) == 3

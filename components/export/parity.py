@@ -5,7 +5,7 @@ So PyTorch repeats the graph's own choices. Each must be as good as PyTorch's be
 and the picture must then agree as closely as one without strokes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +32,9 @@ from polystyle.runtime.request import RANGES, DrawingRequest
 from polystyle.runtime.sessions import open_session
 
 # A choice's cost above the cheapest counts as this much error in a pixel. With the usual tolerance
-# a tie is then 1e-5 wide, where rounding leaves 2e-7.
-REGRET_WEIGHT = 200
+# a tie is then 1e-5 wide, where rounding mostly leaves 2e-7. But a faint reference's costs are
+# small differences of large terms, and are known only to those terms' last bit.
+REGRET_WEIGHT, USUAL_ROUNDING = 200, 1e-6
 
 
 class Replay:
@@ -42,9 +43,11 @@ class Replay:
     def __init__(self, choices: Sequence[np.ndarray]) -> None:
         self.choices, self.regret = iter(choices), torch.zeros(())
 
-    def __call__(self, costs: Tensor) -> Tensor:
+    def __call__(self, costs: Tensor, terms: Callable[[], Tensor | float]) -> Tensor:
         chosen = torch.from_numpy(next(self.choices))
         above = costs.gather(2, chosen[..., None])[..., 0] - costs.amin(2)
+        if above.max() > USUAL_ROUNDING:
+            above = above - torch.finfo(costs.dtype).eps * terms()
         self.regret = self.regret.maximum(above.amax(1))
         return chosen
 

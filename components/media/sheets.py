@@ -51,7 +51,7 @@ def _label(title: str, width: int) -> str:
     if "\n" not in title:
         return textwrap.fill(title, width, max_lines=2, placeholder="…")
     lines = title.split("\n")[:2]
-    return "\n".join(line if len(line) <= width else f"{line[: width - 1]}…" for line in lines)
+    return "\n".join(line if len(line) < width else f"{line[: width - 2]}…" for line in lines)
 
 
 def caption(text: str, cell: int) -> Image.Image:

@@ -21,13 +21,15 @@ def by_need(changes: Sequence[Change]) -> list[Change]:
 
 
 def shown(changes: Sequence[Change]) -> list[Change]:
-    """As many as fit. Pairs lead, so that no band parts one."""
-    chosen, room = list[Change](), ACROSS * BANDS
+    """As many as fit. Pairs lead, so that no band parts one, and unchanged styles only fill the last."""
+    chosen, columns = list[Change](), 0
     for change in by_need(changes):
-        if (room := room - 1 - _paired(change)) >= 0 and (
-            change.status != "unchanged" or len(chosen) < 2 * ACROSS
+        columns += 1 + _paired(change)
+        if columns > ACROSS * BANDS or (
+            change.status == "unchanged" and chosen and columns % ACROSS == 1
         ):
-            chosen.append(change)
+            break
+        chosen.append(change)
     return sorted(chosen, key=lambda one: not _paired(one))
 
 

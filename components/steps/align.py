@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import torch
+
 from polystyle.components.media import face_sets
 from polystyle.components.media.face_sets import Face
 from polystyle.components.storage.sources import Sources
 from polystyle.components.system.progress import track
 from polystyle.components.system.shards import WHOLE, Shard
+from polystyle.components.system.threads import map_in_threads
 from polystyle.components.training import strokes
 from polystyle.components.validation import catalogue
 from polystyle.model import prior as priors
@@ -50,7 +53,8 @@ def align(
         face_sets.save_index(index, folder)
         work += [(entry, folder, face) for entry, face in zip(entries, index, strict=True)]
 
-    for entry, folder, face in track(shard.take(work), "aligning"):
+    def cut(piece: tuple[catalogue.Entry, Path, Face]) -> None:
+        entry, folder, face = piece
         path = given.locate(entry.path)
         if landmarks.checksum_with(path) != entry.sha256:
             raise PolystyleError(f"{entry.path} changed after it was checked. Run again.")
@@ -62,3 +66,5 @@ def align(
             write_whole(
                 folder / face.large, pictures.png_bytes(strokes.cut(picture, entry.square).picture)
             )
+
+    map_in_threads(cut, track(shard.take(work), "aligning"), torch.device("cpu"))

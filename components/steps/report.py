@@ -4,11 +4,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import torch
 from PIL import Image
 
 from polystyle.components.evaluation import page, scores
 from polystyle.components.media import face_sets, sheets
 from polystyle.components.storage import step_files
+from polystyle.components.system.threads import map_in_threads
 from polystyle.components.validation import catalogue
 from polystyle.model.io.manifests import read_json, write_json
 from polystyle.model.prior import PriorCard
@@ -79,16 +81,13 @@ def report(
     faces_shown = min(scores.SHOWN_FACES, max(1, RESULTS_ON_A_PAGE // len(styles)))
     few = len(styles) * min(faces_shown, len(inputs)) <= RESULTS_AT_FULL_SIZE
     side = max(256, scores.load_shown(scored, 0)[0].width * few)
-    shown = {
-        name: [
-            _small(one, side)
-            for one in (
-                pictures.read_picture(file),
-                *scores.load_shown(scored, index)[:faces_shown],
-            )
-        ]
-        for index, (name, file) in enumerate(styles.items())
-    }
+
+    def row_of(numbered: tuple[int, Path]) -> list[Image.Image]:
+        drawn = scores.load_shown(scored, numbered[0])[:faces_shown]
+        return [_small(one, side) for one in (pictures.read_picture(numbered[1]), *drawn)]
+
+    rows = map_in_threads(row_of, enumerate(styles.values()), torch.device("cpu"))
+    shown = dict(zip(styles, rows, strict=True))
     originals = [
         _small(pictures.read_picture(file), side) for file in list(inputs.values())[:faces_shown]
     ]

@@ -115,4 +115,6 @@ def _described(pixels: Tensor) -> tuple[Tensor, Tensor]:
         return (100 * seen @ clip.encode_text(tokens, normalize=True).T).softmax(1)
 
     tags = [odds([*yes, *no])[:, : len(yes)].sum(1) for yes, no in TAGS]
-    return torch.stack(tags, 1), odds([*SKINS]) @ torch.tensor([*SKINS.values()])
+    # CLIP hedges, so its mean is spread out again.
+    depth = 2 * (odds([*SKINS]) @ torch.tensor([*SKINS.values()])) - 0.35
+    return torch.stack(tags, 1), depth.clamp(0, 1)

@@ -54,12 +54,13 @@ LEVELS = (
 )
 
 # From costs [B, cells, candidates] to each cell's choice. Every choice of the search goes through one.
-Chooser = Callable[[Tensor], Tensor]
+# It is given the costs [B, cells, tries], and a way to the size of the terms that cancel in them.
+Chooser = Callable[[Tensor, Callable[[], Tensor | float]], Tensor]
 # Patches of a flat area tie exactly. Rounding would then choose, and differently in each runtime.
 _TIE_BREAKS = (2e-5 * (np.arange(32) * 0.618034 % 1)).astype(np.float32)
 
 
-def cheapest(costs: Tensor) -> Tensor:
+def cheapest(costs: Tensor, _: object) -> Tensor:
     if costs.is_cpu and not torch.compiler.is_exporting():  # NumPy's is up to ten times quicker
         return torch.from_numpy(costs.detach().numpy().argmin(2))
     return costs.argmin(2)
@@ -165,13 +166,13 @@ def _best_anywhere(
     # How many cells would take each patch, or one beside it.
     line = np.arange(SEARCHED_SIDE)
     near = np.abs(line[:, None] - line) < 2
-    first = choose(costs)
+    first = choose(costs, lambda: 0)
     down, across = (
         F.embedding(first, constant(near[one].astype(np.float32), costs))
         for one in np.divmod(np.arange(len(tried)), SEARCHED_SIDE)
     )
     crowding = (down.mT @ across / 9).clamp(max=12.0)
-    best = choose(costs.add_(CROWDING * crowding.flatten(1)[:, None]))
+    best = choose(costs.add_(CROWDING * crowding.flatten(1)[:, None]), lambda: 0)
     return F.embedding(best, constant(tried[:, None], best)).squeeze(2)
 
 
@@ -209,5 +210,8 @@ def _best_nearby(
 
     dearer = np.where(np.arange(whose.shape[1]) < len(NEIGHBOURS), 1, DEARER).astype(np.float32)
     costs = _costs(table, query, tries) * constant(dearer, table)
-    best = choose(costs + constant(_TIE_BREAKS[: len(dearer)], costs))
+    best = choose(
+        costs + constant(_TIE_BREAKS[: len(dearer)], costs),
+        lambda: _costs(table.abs(), query.abs(), tries).amax(2),
+    )
     return tries.gather(2, best[..., None]).squeeze(2)

@@ -69,21 +69,23 @@ def matched(earlier: Mapping[int, Slot], styles: Sequence[Slot]) -> dict[str, in
 
 def following(earlier: Index, styles: Sequence[Slot]) -> list[Slot]:
     """The index of a model of these styles. New ones are appended, and the missing are retired."""
-    index, known = (
-        [replace(slot, retired=True) for slot in earlier],
-        matched(dict(enumerate(earlier)), styles),
-    )
-    taken = {name_key(style.name) for style in styles}
-    for style in styles:
-        before = earlier[known[style.name]] if style.name in known else _VACANT
-        names = {name_key(one): one for one in (*before.former_names, before.name) if one}
-        slot = Slot(
-            style.name, style.reference, tuple(v for k, v in names.items() if k not in taken)
+    known, taken = matched(dict(enumerate(earlier)), styles), {name_key(one.name) for one in styles}
+
+    def names_left(slot: Slot) -> tuple[str, ...]:
+        """A name belongs to the style that had it last."""
+        return tuple(
+            one for one in (*slot.former_names, slot.name) if one and name_key(one) not in taken
         )
-        if style.name in known:
-            index[known[style.name]] = slot
+
+    index = []
+    for slot in earlier:
+        *former, name = names_left(slot) or [""]
+        index.append(Slot(name, slot.reference, tuple(former), retired=True))
+    for style in styles:
+        if (number := known.get(style.name)) is None:
+            index.append(Slot(style.name, style.reference))
         else:
-            index.append(slot)
+            index[number] = Slot(style.name, style.reference, names_left(earlier[number]))
     return index
 
 

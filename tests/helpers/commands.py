@@ -9,17 +9,19 @@ import yaml
 from PIL import Image, ImageFilter
 
 import polystyle
-from polystyle.components.storage.sources import DEMO
+from polystyle.components.storage.sources import DEMO, demo_faces
 
 ROOT = Path(__file__).resolve().parents[2]
-FACES = sorted((DEMO / "faces").iterdir())
-# The demo's pictures are aligned already, and its faces hold one with dark skin.
+FACES = demo_faces()[:5]
+# The demo's pictures are aligned already, and those five faces hold one with dark skin.
 BRIEF = {
     "finetune.steps": 4,
     "strokes": False,  # they take most of a short run's time, so only the tests that need them ask
     "align.aligned": True,
     "review.skin_min_faces": 1,
     "review.skin_margin": 0.08,  # that one face alone moves by 0.05 from style to style
+    "review.skin_shift": 9,  # without strokes, a face takes the reference's tone
+    "library.grow": False,  # or a run that is to be compared with another would be copied from it
 }
 
 
@@ -49,6 +51,13 @@ def copy_styles(folder, *names):
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         shutil.copy(DEMO / "styles" / f"{name}.jpg", folder)
+    return folder
+
+
+def copy_faces(folder, count=5):
+    folder.mkdir(parents=True)
+    for face in FACES[:count]:
+        shutil.copy(face, folder)
     return folder
 
 

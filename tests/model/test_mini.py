@@ -35,7 +35,7 @@ def test_inversion_is_as_close_as_the_manual_says(mini, shared):
 def test_random_z_gives_varied_faces(mini):
     generator = mini.backbone.generator
     samples = generator(generator.map(torch.randn(12, generator.spec.w_dim)))
-    finder = framer_for(AlignSettings(finder="builtin"), mini.card).finder
+    finder = framer_for(AlignSettings(finder="builtin"), "mini").finder
     assert all(finder.find(to_pillow(sample)) for sample in samples)
     assert resize(samples, 32).std(0).mean() > 0.6 * resize(to_signed(mini.pool), 32).std(0).mean()
 

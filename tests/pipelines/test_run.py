@@ -110,7 +110,25 @@ def test_a_graph_that_differs_fails_the_check(result, faces, fault, monkeypatch)
     else:  # it changes only which patches are best
         monkeypatch.setattr(search, "CROWDING", 1.1 * search.CROWDING)
     with pytest.raises(polystyle.PolystyleError, match="differently from PyTorch"):
-        parity.check_parity(stylizer, result.folder / "onnx", to_signed(read_stack(faces)), 2e-3)
+        parity.check_parity(
+            stylizer, result.folder / "onnx", to_signed(read_stack(faces)), 2e-3, [1]
+        )
+
+
+def test_a_service_that_would_draw_another_style_fails_its_gate(result, faces, tmp_path):
+    folder = shutil.copytree(
+        result.folder / "onnx",
+        tmp_path / "onnx",
+        ignore=shutil.ignore_patterns("*.fp16.*", "triton*"),
+    )
+    manifest = json.loads((folder / "runtime.json").read_bytes())
+    manifest["model"]["indices"].reverse()
+    (folder / "runtime.json").write_text(json.dumps(manifest))
+    errors = parity.check_parity(
+        Stylizer.load(result.folder / "model"), folder, to_signed(read_stack(faces)), 2e-3, [1]
+    )
+    sound = json.loads((result.folder / "onnx" / "parity.json").read_bytes())["served_error"]
+    assert sound["oil"] < resolve().review.onnx_error < errors.served_error["oil"]
 
 
 def test_no_stored_model_names_a_path_of_this_machine(result):

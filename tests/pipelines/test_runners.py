@@ -13,12 +13,21 @@ import yaml
 import polystyle
 from polystyle.components.config.plans import Request
 from polystyle.components.config.settings import Settings
-from polystyle.components.storage.sources import DEMO
 from polystyle.pipelines import dvc_stages
 from polystyle.pipelines.kubeflow.here import run_graph
 from polystyle.pipelines.workspace import run_into
 
-from commands import BRIEF, FACES, ROOT, as_flags, call, copy_styles, set_params, weights
+from commands import (
+    BRIEF,
+    FACES,
+    ROOT,
+    as_flags,
+    call,
+    copy_faces,
+    copy_styles,
+    set_params,
+    weights,
+)
 from servers import free_port
 
 SETTINGS = BRIEF | {"export.float16": False, "register.name": "runners"}
@@ -28,7 +37,7 @@ SETTINGS = BRIEF | {"export.float16": False, "register.name": "runners"}
 def data(tmp_path_factory):
     """As a project's: two styles, and two faces."""
     copy_styles((folder := tmp_path_factory.mktemp("data")) / "styles", "ink", "oil")
-    shutil.copytree(DEMO / "faces", folder / "faces", ignore=shutil.ignore_patterns("*[345].jpg"))
+    copy_faces(folder / "faces", 2)
     return folder
 
 

@@ -6,9 +6,18 @@ from pathlib import Path
 import pytest
 
 from polystyle.components.registry import lookup, tracking
-from polystyle.components.storage.sources import DEMO
+from polystyle.components.storage.sources import DEMO, demo_faces
 
-from commands import BRIEF, ROOT, call, copy_styles, drawn_by, nearest_reference, set_params
+from commands import (
+    BRIEF,
+    ROOT,
+    call,
+    copy_faces,
+    copy_styles,
+    drawn_by,
+    nearest_reference,
+    set_params,
+)
 
 
 def start_project(folder, settings):
@@ -19,10 +28,10 @@ def start_project(folder, settings):
     (project / ".dvc").mkdir()
     for name in ("params.yaml", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
         shutil.copy(ROOT / name, project / name)
-    set_params(project, settings)
+    set_params(project, settings | {"library.grow": True})
     call("dvc", "remote", "add", "--default", "team", f"s3://dvc/{folder.name}", cwd=project)
     copy_styles(project / "data" / "styles", "ink", "oil")
-    shutil.copytree(DEMO / "faces", project / "data" / "faces")
+    copy_faces(project / "data" / "faces", 3)
     return origin, project
 
 
@@ -82,8 +91,12 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
     assert f"models:/{name}/2" in night()
     second = drawn_by(f"s3://results/{name}")
     assert nearest_reference(second["oil"]) == "oil"
+    assert (second["ink"], "Keeping 1 of the styles" in heard[-1]) == (first["ink"], True)
     assert drawn_by(champion) == first
-    assert "Standing: win. Review: pass" in registry("compare")
+    said = registry("compare")
+    assert all(
+        words in said for words in ("unchanged", "new reference", "Standing: win. Review: pass")
+    )
     registry("promote")
     assert drawn_by(champion) == second
 
@@ -115,10 +128,11 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
 
 @pytest.mark.long
 @pytest.mark.parametrize("runner", ["local", "kfp"])
-def test_nights_that_only_add_or_remove_grow_the_last_version(team, cli, tmp_path, runner):
+def test_nights_grow_a_model_whose_generator_was_tuned(team, cli, tmp_path, runner):
     name, styles = f"growing-{runner}", tmp_path / "project" / "data" / "styles"
     brief = {
         "finetune.steps": 1,
+        "finetune.generator_rate": 0.01,
         "library.steps": 2,
         "register.name": name,
         "export.float16": False,
@@ -135,8 +149,8 @@ def test_nights_that_only_add_or_remove_grow_the_last_version(team, cli, tmp_pat
         drawn.append(drawn_by("out/latest"))
     assert [list(one) for one in drawn] == [
         ["ink", "oil"],
-        ["chalk", "ink", "oil"],
-        ["chalk", "oil"],
+        ["ink", "oil", "chalk"],
+        ["oil", "chalk"],
     ]
     assert drawn[1] == drawn[0] | drawn[2]
     assert drawn[0]["oil"] == drawn[1]["oil"]
@@ -168,7 +182,7 @@ def test_a_teams_own_prior_is_the_way_to_commercial_use_and_may_promote_itself(t
     origin, project = start_project(tmp_path, BRIEF | own | {"review.likeness_over_strangers": 0})
     pictures = tmp_path / "photographs"
     pictures.mkdir()
-    for index, face in enumerate(2 * sorted((DEMO / "faces").iterdir())):
+    for index, face in enumerate(demo_faces()):
         shutil.copy(face, pictures / f"{index}.jpg")
     terms = ("--licence", "our own photographs", "--commercial")
     assert (

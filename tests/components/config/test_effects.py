@@ -10,6 +10,7 @@ from polystyle.components.config.methods import in_effect
 from polystyle.components.config.plans import Request
 from polystyle.components.config.resolving import read_file, resolve
 from polystyle.components.config.settings import RegisterSettings, ReviewSettings, section_of
+from polystyle.components.storage import earlier
 from polystyle.model.io import checksums
 from polystyle.pipelines import execution, planning
 from polystyle.pipelines.steps import by_name
@@ -75,13 +76,14 @@ ELSEWHERE = {
     "processes": "test_two_processes_give_what_one_gives",
     "align.finder": "test_styles_are_found",
     "teachers": "test_another_teacher_repeats_only_the_last_stage",
-    "library.steps": "test_a_night_trains_only_what_its_changes_reach",
-    "library.grow": "test_a_night_trains_only_what_its_changes_reach",
+    "library.steps": "test_nights_grow_a_model_whose_generator_was_tuned",
+    "library.grow": "test_what_a_run_takes_over_depends_on_what_changed",
     **{
-        f"register.{key}": "test_a_night_trains_only_what_its_changes_reach"
+        f"register.{key}": "test_a_night_with_nothing_new_does_nothing"
         for key in RegisterSettings.model_fields
     },
     **{f"review.{key}": "test_each_limit_moves_its_gate" for key in ReviewSettings.model_fields},
+    "review.alarm": "test_a_failed_review_raises_the_alarm_until_someone_decides",
 }
 
 
@@ -124,9 +126,10 @@ def results(tmp_path_factory):
             request = Request(sketches, values=values | {"teachers": teachers}, pipeline="fusion")
         steps, folder = by_name(request.pipeline), home / str(next(numbers))
         paths = execution.paths_in(folder, folder)
-        for earlier in [*steps.values()][: [*steps].index(name)]:
-            paths |= {one: run(base, earlier.name)[one] for one in earlier.outputs}
+        for step in [*steps.values()][: [*steps].index(name)]:
+            paths |= {one: run(base, step.name)[one] for one in step.outputs}
         plan = planning.make_plan(request, "", paths["plan"], paths["sources"])
+        earlier.begin(paths["earlier"])
         execution.execute(steps[name], paths, plan, folder / "checkpoints")
         return {one: paths[one] for one in steps[name].outputs}
 
@@ -136,7 +139,7 @@ def results(tmp_path_factory):
         return {
             file.name: checksums.sha256(file)
             for file in files
-            if file.suffix in (".safetensors", ".png", ".onnx") or file.parent.name == "validate"
+            if file.suffix in (".safetensors", ".png", ".onnx") or file.match("validate/*.json")
         }
 
     with pytest.MonkeyPatch.context() as patch:

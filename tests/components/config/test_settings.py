@@ -150,3 +150,28 @@ def test_a_gpu_that_is_counted_but_cannot_be_used_is_named(cli, monkeypatch):
     status, said = cli("settings", "--set", "device=cuda")
     assert (status, "cannot use a GPU here" in said) == (2, True)
     assert hardware.best_device.__wrapped__().type == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("file", "values", "pipeline", "name"),
+    [
+        ({}, {"finetune.recipe": "paper"}, None, "polystyle"),
+        ({}, {"finetune.recipe": "jojogan-paper"}, None, "polystyle-jojogan"),
+        ({}, {}, "fusion", "polystyle-fusion"),
+        ({"finetune.recipe": "likeness", "register.name": "ours"}, {}, "fusion", "ours-fusion"),
+        (
+            {"finetune.recipe": "likeness", "register.name": "ours"},
+            {"finetune.recipe": "jojogan"},
+            None,
+            "ours-jojogan",
+        ),
+        ({"finetune.recipe": "jojogan", "register.name": "ours"}, {}, None, "ours"),
+        ({"teachers": ["a", "b"], "register.name": "ours"}, {}, "fusion", "ours"),
+        ({"register.name": "ours"}, {}, "fusion", "ours"),
+        ({}, {"register.name": "polystyle"}, "fusion", "polystyle"),
+    ],
+)
+def test_a_fusion_or_a_baseline_has_a_name_of_its_own_unless_one_was_meant_for_it(
+    file, values, pipeline, name
+):
+    assert resolve(None, file, values, pipeline=pipeline).registration.name == name

@@ -32,6 +32,7 @@ def trained(tmp_path_factory):
             settings = BRIEF | {
                 "finetune.steps": steps,
                 "export.float16": False,
+                "library.grow": True,
             }
             result = polystyle.run(styles, f"v{number}", inputs=FACES, settings=settings)
             assert (result.address, result.promoted) == (f"models:/polystyle/{number}", False)
@@ -154,8 +155,8 @@ def test_of_two_promotions_at_once_one_wins_and_the_other_is_told(registry, monk
     )
     assert "Someone else has just made" in str(lost.exception())
     with tracking.connect() as client:
-        assert promotion.history(client, "polystyle") == [won.result()]
-        assert lookup.find(client, "champion", "polystyle").version == won.result().version
+        assert promotion.history(client, "polystyle") == [won.result().move]
+        assert lookup.find(client, "champion", "polystyle").version == won.result().move.version
         assert [model.name for model in client.search_registered_models()] == ["polystyle"]
 
 

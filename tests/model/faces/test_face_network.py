@@ -1,19 +1,15 @@
 """The bundled face network, on pictures whose truth is known, and its training."""
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from safetensors.torch import save_file
 
 from polystyle.components.media.stacks import read_stack
 from polystyle.model import bundled_networks
 from polystyle.model.faces import mesh, proportions, regions
-from polystyle.model.faces.face_network import FaceNetwork
 from polystyle.model.faces.parsing import parse, yaw
-from polystyle.model.io import tensor_files
 from polystyle.model.ops.pixels import batch_of, to_signed
 from polystyle.model.pretraining.faces import face_samples
 from polystyle.runtime.request import REGION_NAMES
@@ -128,39 +124,3 @@ def test_changed_examples_keep_their_labels_in_place(faces, seen, seed):
         examples.mesh[:, mesh.POINTS[f"{side} iris"][0], 0] for side in ("left", "right")
     )
     assert (left < right).all()
-
-
-@pytest.mark.long
-def test_the_command_trains_one_from_labels(cli, seen, tmp_path):
-    (photos := tmp_path / "photos").mkdir()
-    labels = {}
-    for number in range(8):
-        Image.open(FACES[number % 5]).save(photos / f"{number}.png")
-        points = torch.zeros(478, 3)
-        points[mesh.MEDIAPIPE] = (seen.mesh[number % 5] + torch.tensor([1, 1, 0])) / 2
-        person = 255 * (1 - seen.share("background")[number % 5, 0])
-        person = torch.from_numpy(np.kron(person.byte().numpy(), np.ones((2, 2), np.uint8)))
-        labels |= {
-            f"{number}.mesh": points,
-            f"{number}.person": person,
-            f"{number}.tags": torch.zeros(5),
-        }
-    call = (
-        "prior",
-        "train-face-network",
-        photos,
-        "--labels",
-        tmp_path / "labels",
-        "--length",
-        0.002,
-    )
-    save_file({key: one for key, one in labels.items() if key != "3.tags"}, tmp_path / "labels")
-    status, said = cli(*call, "--out", tmp_path / "out")
-    assert (status, "no labels for" in said, "3.png" in said) == (2, True, True)
-    save_file(labels, tmp_path / "labels")
-    assert cli(*call, "--out", tmp_path / "out")[0] == 0
-    trained = tensor_files.restore(FaceNetwork(), tmp_path / "out" / "face.safetensors")
-    assert {file.name for file in bundled_networks.FOLDER.iterdir()} <= {
-        file.name for file in (tmp_path / "out").iterdir()
-    }
-    assert (trained.mean_mesh - seen.mesh.mean(0))[:, 1].abs().max() < 0.05

@@ -6,8 +6,7 @@ import pytest
 import torch
 from PIL import Image, ImageOps
 
-from polystyle.components.media.finders import GRAPHS
-from polystyle.model import prior
+from polystyle.model import bundled_networks, prior
 from polystyle.model.backbone import Backbone
 from polystyle.model.networks.generator import GeneratorSpec
 from polystyle.model.networks.vgg import Vgg
@@ -152,7 +151,8 @@ def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):
     )
     assert (
         FaceFinder(
-            GRAPHS["detector"].read_bytes(), (tmp_path / "refiner" / "refiner.onnx").read_bytes()
+            bundled_networks.finder()["detector"],
+            (tmp_path / "refiner" / "refiner.onnx").read_bytes(),
         ).find(Image.new("RGB", (99, 99)))
         == []
     )

@@ -115,8 +115,8 @@ def test_the_blur_is_a_gaussian(shape, sigma):
 def test_a_replay_allows_its_own_choices_and_no_worse_one(styles):
     choices = []
 
-    def recording(costs):
-        choices.append(search.cheapest(costs).numpy())
+    def recording(costs, terms):
+        choices.append(search.cheapest(costs, terms).numpy())
         return torch.from_numpy(choices[-1])
 
     first = paint(styles["oil"], FAIR, choose=recording)

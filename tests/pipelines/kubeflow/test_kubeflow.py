@@ -49,7 +49,11 @@ def test_the_spec_has_each_step_in_one_image_with_its_resources(cli, tmp_path, m
 
     graphs = [one["dag"] for one in (spec["root"], *spec["components"].values()) if "dag" in one]
     tasks = {name: task for graph in graphs for name, task in graph["tasks"].items()}
-    for name in pods:
+    assert (tasks["alarm"]["dependentTasks"], "retryPolicy" in tasks["alarm"]) == (
+        ["deliver"],
+        False,
+    )
+    for name in pods.keys() - {"alarm", "alarm-2"}:
         assert not tasks[name].get("cachingOptions", {}).get("enableCache")
         retries = tasks[name]["retryPolicy"]
         assert (retries["maxRetryCount"], retries["policy"]) == (5, "POLICY_ALWAYS")

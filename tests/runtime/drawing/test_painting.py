@@ -57,13 +57,13 @@ def test_a_stored_model_has_no_strokes_but_takes_a_size_and_regions(number):
 
 
 def test_a_model_draws_as_it_did_after_the_bundled_network_changes(
-    result, model, monkeypatch, tmp_path
+    result, model, photo, monkeypatch, tmp_path
 ):
-    asked = {"aligned": True, "keep_background": True, "regions": {"hair": "none"}}
-    before = model.stylize(FACES[0], "oil", **asked)
+    asked = {"keep_background": True, "regions": {"hair": "none"}}
+    before = model.stylize(photo, "oil", **asked)
     monkeypatch.setattr(bundled_networks, "FOLDER", tmp_path)
-    bundled_networks.shared_face_network.cache_clear()
-    assert polystyle.load(result.folder).stylize(FACES[0], "oil", **asked) == before
+    monkeypatch.delattr(bundled_networks, "finder")
+    assert polystyle.load(result.folder, finder="builtin").stylize(photo, "oil", **asked) == before
 
 
 @pytest.mark.parametrize(

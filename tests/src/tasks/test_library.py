@@ -11,7 +11,6 @@ from PIL import Image
 
 import polystyle
 from polystyle.components.storage.sources import Sources
-from polystyle.components.training import finetuning
 from polystyle.components.validation import listing
 from polystyle.model.multistyle.recipe import RECIPES
 from polystyle.model.stylizer import Stylizer
@@ -49,11 +48,14 @@ def test_adding_and_removing_leave_the_other_styles_bit_for_bit(cli, result, dem
     assert cli("styles", "list", "--model", smaller)[1].split() == [
         "index",
         "style",
-        "0",
-        "oil",
         "1",
+        "oil",
+        "2",
         "soft",
         "chalk",
+        "Retired",
+        "indices:",
+        "0",
     ]
 
     # A new style needs no new graph: only its row of weights.
@@ -73,7 +75,12 @@ def test_adding_and_removing_leave_the_other_styles_bit_for_bit(cli, result, dem
         assert (tmp_path / "onnx" / name).read_bytes() == (
             result.folder / "onnx" / name
         ).read_bytes()
-    feed = {"image": np.zeros((1, 3, 256, 256), np.float32), "style": np.array([1])}
+    assert json.loads((tmp_path / "onnx" / "styles.json").read_bytes()) == [
+        None,
+        "oil",
+        "soft chalk",
+    ]
+    feed = {"image": np.zeros((1, 3, 256, 256), np.float32), "style": np.array([2])}
     assert onnxruntime.InferenceSession(tmp_path / "onnx" / "stylize.onnx").run(None, feed)[0].any()
 
 
@@ -113,19 +120,6 @@ def test_what_would_lose_a_style_is_refused(cli, result, styles, tmp_path):
         status, said = cli("styles", *call)
         assert (status, cause in said) == (2, True), said
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize(
-    ("now", "kept"),
-    [
-        ({"a": 1, "b": 2, "c": 3}, ["a", "b"]),
-        ({"b": 2}, ["b"]),
-        ({"a": 1, "b": 9}, []),
-        ({"c": 1}, []),
-    ],
-)
-def test_a_parent_is_used_only_if_none_of_its_pictures_changed(now, kept):
-    assert finetuning.kept_from({"a": 1, "b": 2}, now) == kept
 
 
 def test_a_folder_is_one_style_unless_it_holds_inputs_or_results(tmp_path):
