@@ -15,7 +15,7 @@ from PIL import Image
 
 from polystyle.components.media.finders import open_finder
 from polystyle.model.weights import fetch, records
-from polystyle.runtime.faces.finder import FaceFinder
+from polystyle.runtime.faces.finder import Finder
 from polystyle.runtime.faces.frame import Frame
 from polystyle.runtime.faces.proposals import Proposal, YuNet, distinct
 from polystyle.runtime.faces.search import YUNET_SURE
@@ -34,7 +34,7 @@ def placed(face: Image.Image, frame: Frame, side: int) -> Image.Image:
     )
 
 
-def frame_errors(finder: FaceFinder, files: Sequence[Path]) -> dict[str, float]:
+def frame_errors(finder: Finder, files: Sequence[Path]) -> dict[str, float]:
     """Median errors in a 256 px frame, after a random shift, turn and scaling of aligned faces."""
     random, errors = np.random.default_rng(0), []
     for file in files:
@@ -54,7 +54,7 @@ def frame_errors(finder: FaceFinder, files: Sequence[Path]) -> dict[str, float]:
     return {name: float(np.median([one[name] for one in errors])) for name in errors[0]}
 
 
-def agreement(finder: FaceFinder, yunet: YuNet, files: Sequence[Path]) -> Counter[str]:
+def agreement(finder: Finder, yunet: YuNet, files: Sequence[Path]) -> Counter[str]:
     """YuNet's faces are those that it is sure of, and whose box is about 32 px or more."""
     counts = Counter[str]()
     for picture in map(read_picture, files):
@@ -85,7 +85,7 @@ if __name__ == "__main__":
         [source.path for source in list_sources([Path(arg)])] for arg in sys.argv[1:]
     )
     teacher = YuNet(fetch.fetch(records.YUNET).read_bytes(), 0.1)
-    for finder in map(open_finder, ("builtin", "yunet")):
+    for finder in (open_finder("builtin"), open_finder("yunet")):
         count = sum(bool(finder.find(read_picture(file))) for file in portraits)
         print(f"{finder.name}: a face in {count} of {len(portraits)} portraits")
         for name, error in (

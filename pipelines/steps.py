@@ -75,6 +75,7 @@ class Step:
     # settings, and those of the steps that it `builds_on`.
     reuses: tuple[str, ...] = ()
     builds_on: tuple[str, ...] = ()
+    caches: bool = False  # it saves minutes by what it keeps in POLYSTYLE_HOME
     uses_store: bool = False  # it reads or writes MLflow
     gpu: bool = False  # it is worth one on a cluster
     package: str = ""  # inside `components/steps/`
@@ -167,6 +168,7 @@ STEPS = (
         ("onnx",),
         ("export", "align"),
         ready="check_room",
+        caches=True,
         reuses=(step_files.PARITY,),
     ),
     Step(

@@ -65,7 +65,7 @@ def pytest_collection_modifyitems(items):
         "test_runners",
         "stack",
         "test_studio",
-        "test_week",
+        "test_scheduled",
         "test_effects",
         "test_resuming",
         "test_registry",

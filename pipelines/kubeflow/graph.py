@@ -46,8 +46,10 @@ def build(placement: Placement, pipeline: str = "styles", alarm: bool = True) ->
             one.set_accelerator_type(placement.gpu_type)
             one.set_accelerator_limit(placement.gpus if "processes" in step.settings else 1)
             kubernetes.add_toleration(one, placement.gpu_type, "Exists", effect="NoSchedule")
-        if step.resumes and placement.volume:
+        if (step.resumes or step.caches) and placement.volume:
             kubernetes.mount_pvc(one, placement.volume, WORK)
+            if step.caches:
+                one.set_env_variable("POLYSTYLE_HOME", f"{WORK}/home")
         if "processes" in step.settings and placement.gpus > 1:
             kubernetes.empty_dir_mount(one, "shared-memory", "/dev/shm", "Memory")  # for NCCL
         return one

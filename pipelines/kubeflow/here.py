@@ -50,7 +50,9 @@ class _Relay(io.TextIOBase):
 
 def run_graph(request: Request, work: Workspace, shards: int = 1) -> bool:
     """Returns False if there was nothing to do."""
-    placement = Placement(f"polystyle:{metadata.version('polystyle')}", retries=0, shards=shards)
+    placement = Placement(
+        f"polystyle:{metadata.version('polystyle')}", retries=0, shards=shards, volume=""
+    )
     relay, own_print = _Relay(), builtins.print
     with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         # Links keep the user's own words out of the command lines that KFP rewrites.

@@ -118,6 +118,7 @@ def test_a_call_that_mlflows_client_repeats_leaves_one_version(tmp_path, monkeyp
         assert lookup.find(client, "candidate", "twice").tags["run_key"] == "b"
 
 
+@pytest.mark.long
 def test_a_run_that_is_killed_resumes_to_the_same_weights_and_leaves_no_helper(
     threads, tmp_path, monkeypatch
 ):

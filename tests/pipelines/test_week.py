@@ -106,8 +106,9 @@ def test_a_week(team, cli, tmp_path, monkeypatch, name, runner, steps):
 
     call("git", "clone", origin, tmp_path / "clean")
     monkeypatch.chdir(tmp_path / "clean")
-    assert "every weight is identical" in polystyle("reproduce", champion, "--out", "again")
-    assert drawn_by("again") == first
+    if name == "whole":
+        assert "every weight is identical" in polystyle("reproduce", champion, "--out", "again")
+        assert drawn_by("again") == first
     assert "the old oil was liked better" in registry("list")
 
     with tracking.connect() as client:

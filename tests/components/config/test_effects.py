@@ -150,7 +150,9 @@ def results(tmp_path_factory):
 @pytest.mark.parametrize(
     ("base", "key"),
     [
-        pytest.param(*one, marks=[pytest.mark.long] * (one[0] == "paper" or "precision" in one[1]))
+        pytest.param(
+            *one, marks=[pytest.mark.long] * (one[0] in ("paper", "mini") or "precision" in one[1])
+        )
         for one in CASES
     ],
 )

@@ -69,7 +69,14 @@ def checked(folder, **addresses):
     settings = resolve(values={"align.finder": "builtin"})
     Sources(folder, {kind: list(map(str, paths)) for kind, paths in addresses.items()}).save()
     validate(
-        folder, folder, folder, prior="mini", align=settings.align, validation=settings.validation
+        folder,
+        folder,
+        folder,
+        folder,
+        prior="mini",
+        align=settings.align,
+        validation=settings.validation,
+        fingerprint="",
     )
     return catalogue.load(folder)
 
@@ -222,7 +229,7 @@ def test_align_and_invert_work_alone_and_spare_their_inputs(cli, photo, tmp_path
 
 def test_replacing_an_earlier_result_is_told(cli, demo, tmp_path):
     call = ("align", demo / "faces", "--aligned", "--out", tmp_path)
-    assert ["in place of 5 earlier files" in cli(*call)[1] for _ in range(2)] == [False, True]
+    assert ["in place of 11 earlier files" in cli(*call)[1] for _ in range(2)] == [False, True]
 
 
 def test_a_wrong_call_exits_with_two(cli, result, styles, photo, tmp_path):

@@ -198,6 +198,7 @@ def test_each_pair_of_teachers_is_one_style(count):
     assert len(set(style_names("abcdef"[:count]))) == count * (count - 1) // 2
 
 
+@pytest.mark.long
 def test_a_fused_model_has_the_sets_manner_its_teachers_colours_and_the_person():
     def in_blue(face):
         return (lightness(face) + face.new_tensor([-0.4, 0, 0.5])[:, None, None]).clamp(-1, 1)

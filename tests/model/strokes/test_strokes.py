@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 from polystyle.components.export.parity import Replay
 from polystyle.components.storage.sources import DEMO
 from polystyle.components.training import strokes
-from polystyle.model import bundled_networks
+from polystyle.model import bundled_networks, prior
 from polystyle.model.faces.mesh import POINTS
 from polystyle.model.faces.parsing import parse
 from polystyle.model.io import tensor_files
@@ -40,7 +40,8 @@ SMILING, FAIR, DEEP, WITH_GLASSES = (batch_of(read_picture(FACES[n])) for n in (
 
 @pytest.fixture(scope="module")
 def analyse():
-    previewer = strokes.Previewer(CPU)
+    mini = prior.load("mini")
+    previewer = strokes.Previewer(mini.backbone, mini.card)
     return lambda picture: previewer.analyse(picture, framing.whole(picture))
 
 

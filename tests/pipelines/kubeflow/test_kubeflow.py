@@ -77,6 +77,8 @@ def test_the_spec_has_each_step_in_one_image_with_its_resources(cli, tmp_path, m
     ]
     assert required == ["MLFLOW_TRACKING_URI"]
     assert extras["exec-finetune"]["pvcMount"][0]["mountPath"] == "/work"
+    assert extras["exec-export"]["pvcMount"] == extras["exec-finetune"]["pvcMount"]
+    assert pods["export"]["env"] == [{"name": "POLYSTYLE_HOME", "value": "/work/home"}]
 
 
 def test_a_submitted_run_carries_its_request(cli, server):

@@ -117,7 +117,7 @@ def test_a_blend_lies_between_its_styles(model, face, cli, result, tmp_path):
 )
 def test_names_that_look_like_blends_stay_names(names):
 
-    first, second, blend = blends_named(names, [*names, f"{names[0]}:1+{names[1]}:3"])
+    first, second, blend = blends_named(names, [*names, f"{names[0]}:1+{names[1]}:3"], {})
     assert (first.stem, second.stem) == tuple(names)
     assert blend.shares == ((0, 0.25), (1, 0.75))
 
