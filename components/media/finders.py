@@ -35,7 +35,7 @@ def _framer(
         return own() or (bundled_networks.finder() if bundled_networks.suits(card) else {})
 
     def yunet() -> bytes | None:
-        if not (file := yunet_for(settings.finder)) and settings.finder != "builtin":
+        if not (file := yunet_for(settings.finder)) and settings.finder != "builtin" and graphs():
             log.info(
                 "YuNet could not be downloaded, so the built-in finder works alone. "
                 "--finder builtin spares the try."

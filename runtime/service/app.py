@@ -103,11 +103,8 @@ def build(served: Served, queue: RequestQueue, token: str = "") -> FastAPI:
     @app.get("/styles", dependencies=guarded)
     async def styles() -> dict[str, str | list[str] | dict[str, str]]:
         engine, version = served.current
-        return {
-            "version": version,
-            "styles": engine.card.styles,
-            "former_names": engine.card.former_names,
-        }
+        renamed = {"former_names": names} if (names := engine.card.former_names) else {}
+        return {"version": version, "styles": engine.card.styles, **renamed}
 
     @app.get("/health")
     async def health() -> dict[str, str]:

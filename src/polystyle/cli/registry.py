@@ -32,6 +32,8 @@ def list_versions(name: options.Name = None, config: options.Config = None) -> N
     with lookup.existing_store() as client:
         if not (versions := list(lookup.versions(client, name))):
             typer.echo(f"No version of {name} is registered.")
+            if others := [one.name for one in client.search_registered_models(max_results=20)]:
+                typer.echo(as_plain_text(f"--name takes one of: {', '.join(others)}."))
             return
         aliases, moves = client.get_registered_model(name).aliases, promotion.history(client, name)
     rows = [

@@ -74,7 +74,6 @@ def png(size):
 def test_it_draws_what_the_model_draws(service, result, photo):
     model = polystyle.load(result.folder, finder="builtin")
     assert requests.get(f"{service.address}/styles").json() == {
-        "former_names": {},
         "version": "1",
         "styles": model.styles,
     }

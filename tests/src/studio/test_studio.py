@@ -237,6 +237,8 @@ def test_a_version_is_compared_promoted_and_rolled_back(studio, page):
     page.get_by_role("tab", name="Review").click()
     verdicts, promote, rollback = map(page.locator, ("#verdicts", "#promote", "#rollback"))
     expect(verdicts).to_contain_text(lost := f"'{NAME}' is in the champion")
+    expect(page.locator("#compared img")).to_have_count(8)  # the style that is removed comes first
+    page.get_by_label("Style to compare").select_option("oil")
     expect(page.locator("#compared img")).to_have_count(12)
     expect(rollback).to_be_disabled()
     with held_back(page, "**/versions/1") as wait:
