@@ -103,7 +103,10 @@ def download_model(version: ModelVersion, folder: Path) -> Path:
 
 
 def download_part(version: ModelVersion, part: str, folder: Path) -> Path:
-    address = f"{version.source}/{part}"
+    return download_from(f"{version.source}/{part}", folder)
+
+
+def download_from(address: str, folder: Path) -> Path:
     return Path(
         download_artifacts(address, dst_path=str(folder), tracking_uri=tracking.store_address())
     )
@@ -116,9 +119,7 @@ def download_if_there(address: str, folder: Path) -> Path | None:
         Path(one.path).name for one in list_artifacts(parent, tracking_uri=tracking.store_address())
     ):
         return None
-    return Path(
-        download_artifacts(address, dst_path=str(folder), tracking_uri=tracking.store_address())
-    )
+    return download_from(address, folder)
 
 
 def download(client: MlflowClient, version: ModelVersion, artifact: str, folder: Path) -> Path:

@@ -112,7 +112,7 @@ def _first_frame() -> Graph:
         "cells": np.array([CELLS * CELLS]),
         "none": np.array([-1]),
     }
-    taken = [helper.make_empty_tensor_value_info("likeness")]
+    taken = [helper.make_tensor_value_info("likeness", TensorProto.FLOAT, ["batch"])]
     return made_of(nodes, taken, ["was_mirrored", "earlier_matches"], _stored(stored))
 
 

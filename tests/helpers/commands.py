@@ -20,7 +20,7 @@ BRIEF = {
     "align.aligned": True,
     "review.skin_min_faces": 1,
     "review.skin_margin": 0.08,  # that one face alone moves by 0.05 from style to style
-    "review.skin_shift": 9,  # without strokes, a face takes the reference's tone
+    "review.skin_shift": 9,  # a few steps are too few to be judged by
     "library.grow": False,  # or a run that is to be compared with another would be copied from it
 }
 

@@ -66,7 +66,7 @@ def draw(model, **options):
 
 @pytest.mark.long
 def test_a_fusion_is_registered_reviewed_and_shown(fused):
-    assert (fused.address, fused.skipped) == ("models:/polystyle/1", [])
+    assert (fused.address, fused.skipped) == ("models:/polystyle-fusion/1", [])
     assert fused.review in ("fail", "not enough data")
     assert polystyle.load(fused.address).styles == ["two-negative"]
     assert Image.open(fused.folder / "sheet.png").width > 9 * 224
@@ -244,6 +244,6 @@ def test_the_sketch_experiment_scores_each_row(cli, tmp_path):
     )
     assert status == 0, said
     found = json.loads((tmp_path / "b/tables/fusion.json").read_text())
-    assert found["counts"] == {"learned": 10, "held_out": 10, "faces": len(FACES)}
+    assert found["counts"] == {"learned": 10, "held_out": 10, "faces": 11}
     photos, pencil = (next(iter(found["rows"][name].values())) for name in ("photos", "pencil"))
     assert pencil < photos

@@ -181,6 +181,8 @@ def test_a_teams_own_prior_is_the_way_to_commercial_use_and_may_promote_itself(t
         "finetune.generator_rate": 0.015,  # a new prior has no head start
     }
     origin, project = start_project(tmp_path, BRIEF | own | {"review.likeness_over_strangers": 0})
+    # With no face network to group the faces, they need labels.
+    (project / "data" / "faces" / "skin.yaml").write_text("face-01: light\nface-03: dark")
     pictures = tmp_path / "photographs"
     pictures.mkdir()
     for index, face in enumerate(demo_faces()):

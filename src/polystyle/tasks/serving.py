@@ -67,8 +67,12 @@ class _Registry:
         from polystyle.components.registry import lookup
 
         with lookup.existing_store(), TemporaryDirectory() as scratch:
-            address = part if part.startswith("runs:/") else f"{version.source}/{part}"
-            if found := lookup.download_if_there(address, Path(scratch)):
+            found = (
+                lookup.download_from(part, Path(scratch))  # a run's own folder cannot be listed so
+                if part.startswith("runs:/")
+                else lookup.download_if_there(f"{version.source}/{part}", Path(scratch))
+            )
+            if found:
                 shutil.move(found, file)
         return found is not None
 

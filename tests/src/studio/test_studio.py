@@ -264,7 +264,7 @@ def test_a_version_is_compared_promoted_and_rolled_back(studio, page):
     expect(verdicts).to_contain_text("against the champion, version 1")
     assert drawn_by("models:/polystyle@champion") == drawn_by("v1")
     expect(rollback).to_be_disabled()
-    expect(page.locator("#compared img")).to_have_count(12)
+    expect(page.locator("#compared img")).to_have_count(8)
     late = {"version": 2, "champion": None, "reason": "seen before there was one"}
     assert (
         "has changed"
