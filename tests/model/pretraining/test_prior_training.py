@@ -133,10 +133,10 @@ def test_prior_train_makes_a_prior_that_inverts(cli, pixels, photo, tmp_path):
     record = json.loads((own / "prior.json").read_text())["prior"]
     assert record["licences"] == [{"subject": "own", "terms": "ours", "commercial": True}]
     assert record["origin"]["pictures"] == 12
-    assert (
-        cli("invert", photo, "--prior", own, "--finder", "builtin", "--out", tmp_path / "out")[0]
-        == 0
-    )
+    invert = ("--prior", own, "--finder", "builtin", "--out", tmp_path / "out")
+    status, said = cli("invert", photo, *invert)
+    assert (status, "bundled finder is barred" in said) == (1, True)
+    assert cli("invert", tmp_path / "faces" / "0.png", "--aligned", *invert)[0] == 0
     assert (
         cli(
             "prior",
