@@ -66,7 +66,9 @@ def completed(model: Stylizer) -> Stylizer:
         if not backbone.finder:
             backbone, card = backbone.with_finder(finder()), _under(card, _terms(*_FINDER))
     # YuNet is named and not carried: it is used where it can be had.
-    return model.on(backbone, _under(card, [records.YUNET.licence] * card.faces))
+    card = _under(card, [records.YUNET.licence] * card.faces)
+    whole_already = backbone is model.backbone and card == model.prior
+    return model if whole_already else model.on(backbone, card)
 
 
 def _terms(*manifests: Path) -> list[Licence]:

@@ -222,8 +222,8 @@ class Stylizer(nn.Module):
         found = {
             name: (model, name) for model in filter(None, (self, added)) for name in model.names
         }
-        slots = [found[name][0].slots[name] for name in names]
-        return self.made_of(indices.following(self.index, slots), found)
+        slots = self.slots | (added.slots if added else {})
+        return self.made_of(indices.following(self.index, [slots[name] for name in names]), found)
 
     def made_of(self, index: Index, origins: Mapping[str, tuple["Stylizer", str]]) -> "Stylizer":
         """A model on this one's generator. Each style is copied from a model, and its name there."""

@@ -99,11 +99,7 @@ def artifacts_of(version: ModelVersion) -> str:
 
 
 def download_model(version: ModelVersion, folder: Path) -> Path:
-    return download_part(version, "model", folder)
-
-
-def download_part(version: ModelVersion, part: str, folder: Path) -> Path:
-    return download_from(f"{version.source}/{part}", folder)
+    return download_from(f"{version.source}/model", folder)
 
 
 def download_from(address: str, folder: Path) -> Path:
