@@ -22,8 +22,6 @@ from polystyle.components.system.processes import collect_less
 from polystyle.model.ops import hardware
 from polystyle.model.ops.pixels import resize, to_bytes, to_signed
 
-from servers import Stack
-
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 USERS_OWN = (
@@ -200,6 +198,8 @@ def result(styles, faces, photo, demo, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stack():
+    from servers import Stack  # here, so that a bare GPU machine can run the networks' tests
+
     # Not under pytest's own folder, which PostgreSQL's user could not enter.
     folder = Path(tempfile.mkdtemp(prefix="polystyle-stack-"))
     with ExitStack() as started:
