@@ -15,6 +15,7 @@ from PIL import Image
 
 from polystyle.components.config.settings import EvaluateSettings
 from polystyle.components.evaluation.metric import StyleTargets
+from polystyle.components.evaluation.scores import StyleScores
 from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import lookup
 from polystyle.components.review import changes, sheet
@@ -22,13 +23,14 @@ from polystyle.components.review.comparison import Champion, Comparison, Outline
 from polystyle.components.storage import step_files
 from polystyle.components.system.progress import track
 from polystyle.model.io.manifests import read_json
-from polystyle.model.ops.pixels import resize, to_pillow, to_signed
+from polystyle.model.ops.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
 from polystyle.runtime.media import pictures
 
 if TYPE_CHECKING:
     from polystyle.components.evaluation.evaluator import Evaluator
 
+Drawings = dict[str, list[Image.Image]]
 Shown = dict[str, list[Image.Image | None]]  # by the champion's names: a reference, then drawings
 
 
@@ -39,8 +41,16 @@ def compare(
     """Returns `found` with this champion in it, and writes it with its sheet into `review`."""
     shown = Shown()
     if champion:
-        with TemporaryDirectory() as scratch:
-            found, shown = _against(found, review, champion, Path(scratch), device)
+        with TemporaryDirectory() as folder:
+            scratch = Path(folder)
+            model = Stylizer.load(lookup.download_model(champion, scratch)).to(device)
+            place = f"{champion.source}/onnx/{step_files.PROFILES}"
+            profiles = lookup.download_if_there(place, scratch)
+            outline = Outline.of(model, read_json(profiles) if profiles else {})
+            scores, drawings = _scored(found, review, model, outline)
+            held = Champion(version=int(champion.version), outline=outline, scores=scores)
+            found = found.model_copy(update={"champion": held})
+            shown = _shown(found, review, champion, model, drawings, scratch)
     else:
         found = found.model_copy(update={"champion": None})
     found.save(review / found.place)
@@ -50,23 +60,23 @@ def compare(
     return found
 
 
-def _against(
-    found: Comparison, review: Path, champion: ModelVersion, scratch: Path, device: torch.device
-) -> tuple[Comparison, Shown]:
+def _faces(found: Comparison, review: Path) -> list[Path]:
+    return [review / "faces" / f"{n}.png" for n in range(len(found.faces))]
+
+
+def _scored(
+    found: Comparison, review: Path, model: Stylizer, outline: Outline
+) -> tuple[list[StyleScores], Drawings]:
     """Only a retrained style is scored again. With the same weights it has the candidate's scores."""
-    model = Stylizer.load(lookup.download_model(champion, scratch)).to(device)
-    profiles = lookup.download_if_there(f"{champion.source}/onnx/{step_files.PROFILES}", scratch)
-    outline = Outline.of(model, read_json(profiles) if profiles else {})
-    faces = [review / "faces" / f"{n}.png" for n in range(len(found.faces))]
 
     @cache
     def evaluator() -> "Evaluator":
         from polystyle.components.evaluation.evaluator import Evaluator  # which takes seconds
 
         measure = EvaluateSettings(likeness="arcface" if "arcface" in found.likeness else "dinov2")
-        return Evaluator(faces, measure, device)
+        return Evaluator(_faces(found, review), measure, model.bank.device)
 
-    held, drawings = [], dict[str, list[Image.Image]]()
+    held, drawings = [], Drawings()
     listed = [
         *enumerate(zip(found.candidate, changes.between(found.outline, outline), strict=False))
     ]
@@ -82,24 +92,22 @@ def _against(
             drawings[change.was] = [
                 to_pillow(one).resize((sheet.CELL,) * 2) for one in drawn[: sheet.FACES]
             ]
-    version = int(champion.version)
-    found = found.model_copy(
-        update={"champion": Champion(version=version, outline=outline, scores=held)}
-    )
+    return held, drawings
 
-    shown, few = (
-        Shown(),
-        resize(to_signed(read_stack(faces[: sheet.FACES])), model.backbone.size).to(device),
-    )
+
+def _shown(
+    found: Comparison,
+    review: Path,
+    champion: ModelVersion,
+    model: Stylizer,
+    drawings: Drawings,
+    scratch: Path,
+) -> Shown:
+    shown, faces = Shown(), read_stack(_faces(found, review)[: sheet.FACES])
     for change in sheet.shown(changes.changes_in(found)):
         if change.was and change.status not in ("unchanged", "renamed"):
-            row = model.names.index(change.was)
-            file = lookup.download_if_there(
-                f"{lookup.artifacts_of(champion)}/review/references/{row}.png", scratch
-            )
-            again = (to_pillow(model(face, torch.tensor([row]))[0]) for face in few.split(1))
-            shown[change.was] = [
-                pictures.read_picture(file) if file else None,
-                *drawings.get(change.was, again),
-            ]
-    return found, shown
+            place = f"{lookup.artifacts_of(champion)}/review/references/{model.names.index(change.was)}.png"
+            file = lookup.download_if_there(place, scratch)
+            drawn = drawings.get(change.was) or sheet.drawn_by(model, change.was, faces)
+            shown[change.was] = [pictures.read_picture(file) if file else None, *drawn]
+    return shown

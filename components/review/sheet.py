@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import torch
 from PIL import Image
+from torch import Tensor
 
 from polystyle.components.evaluation import scores
 from polystyle.components.media import sheets
 from polystyle.components.review.changes import Change, changes_in
 from polystyle.components.review.comparison import Comparison
+from polystyle.model.ops.pixels import resize, to_pillow, to_signed
+from polystyle.model.stylizer import Stylizer
 from polystyle.runtime.media import pictures
 
 FACES, CELL, ACROSS, BANDS = 4, 192, 8, 8
@@ -56,3 +60,14 @@ def draw(
 
 def _paired(change: Change) -> bool:
     return change.status in ("retrained", "new reference")
+
+
+@torch.inference_mode()
+def drawn_by(model: Stylizer, style: str, faces: Tensor) -> list[Image.Image]:
+    """Aligned faces, uint8 [N, 3, H, W], in one of its styles."""
+    row, given = (
+        torch.tensor([model.names.index(style)]),
+        resize(to_signed(faces), model.backbone.size),
+    )
+    device = model.bank.device
+    return [to_pillow(model(face, row.to(device))[0]) for face in given.to(device).split(1)]

@@ -19,7 +19,7 @@ def replayed(step: Step, device: torch.device) -> Step:
 
 
 def _results(step: Step, device: torch.device) -> Iterator[dict[str, Tensor]]:
-    stream, graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
+    stream, graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
     for _ in range(PLAIN_STEPS):
         torch.cuda.synchronize(device)
         with torch.cuda.stream(stream):

@@ -3,16 +3,15 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import torch
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from PIL import Image
 
 from polystyle.components.media.stacks import read_stack
 from polystyle.components.registry import lookup
-from polystyle.components.review import changes
+from polystyle.components.review import changes, sheet
 from polystyle.components.review.comparison import Outline
-from polystyle.model.ops.pixels import resize, to_pillow, to_signed
+from polystyle.model.ops.pixels import to_pillow
 from polystyle.model.stylizer import Stylizer
 
 FACES = 4
@@ -32,18 +31,11 @@ class VersionPreview:
         own, *held = (Outline(index=model.index) for model in self.models)
         self.changes = {one.name: one for one in changes.between(own, next(iter(held), None))}
 
-    @torch.inference_mode()
     def rows(self, style: str) -> list[list[Image.Image]]:
         """The faces, the version's drawings, and the champion's. One that lacks the style has none."""
         rows, names = [[to_pillow(face) for face in self.faces]], list[str | None]()
         if change := self.changes.get(style):
             names = [None if change.status == "removed" else change.name, change.was]
         for model, name in zip(self.models, names, strict=False):
-            faces = resize(to_signed(self.faces), model.backbone.size).split(1) if name else ()
-            rows.append(
-                [
-                    to_pillow(model(face, torch.tensor([model.names.index(name or "")]))[0])
-                    for face in faces
-                ]
-            )
+            rows.append(sheet.drawn_by(model, name, self.faces) if name else [])
         return rows

@@ -33,7 +33,7 @@ from polystyle.model.weights.records import Licence
 from polystyle.pipelines.local import run_steps
 from polystyle.pipelines.steps import ARTIFACTS
 from polystyle.pipelines.workspace import Workspace
-from polystyle.runtime.errors import PictureError, PolystyleError, UsageError
+from polystyle.runtime.errors import PictureError, PolystyleError
 from polystyle.runtime.faces import framing, landmarks
 from polystyle.runtime.faces.finder import FaceFinder, YuNetFinder
 from polystyle.runtime.faces.frame import Frame
@@ -41,7 +41,7 @@ from polystyle.runtime.graphs import FINDER_GRAPHS
 from polystyle.runtime.media import pictures
 from polystyle.runtime.media.files import write_whole
 from polystyle.tasks import bundled_networks
-from polystyle.tasks.priors import train_from_pictures
+from polystyle.tasks.priors import other_training_in, train_from_pictures
 
 log = getLogger(__name__)
 SMALLEST_HEAD = 128  # px. Smaller ones teach only the detector
@@ -119,10 +119,7 @@ class OwnPrior:
             given, self.length, self.batch, self.terms, self.commercial, self.settings.seed
         )
         if (work / "1.done").exists() and read_json(work / "key.json") != key:
-            raise UsageError(
-                f"{out} holds an unfinished training with other pictures or options. "
-                "Repeat that command to finish it, or choose another --out."
-            )
+            raise other_training_in(out)
         write_json(key, work / "key.json")
 
     def _train_prior(self, work: Path) -> None:

@@ -133,10 +133,14 @@ def give_head_start(base: str, model: str, out: Path) -> None:
         folder.publish()
 
 
+def other_training_in(out: Path) -> UsageError:
+    return UsageError(
+        f"{out} holds an unfinished training with other pictures or options. "
+        "Repeat that command to finish it, or choose another --out."
+    )
+
+
 def _checkpoint_for(origin: object, folder: OutputFolder) -> AbstractContextManager[Path]:
     if others_in(folder.resumable, key := checksums.of_values(origin)):
-        raise UsageError(
-            f"{folder.path} holds an unfinished training with other pictures or options. "
-            "Repeat that command to finish it, or choose another --out."
-        )
+        raise other_training_in(folder.path)
     return checkpoint_in(folder.resumable, key)
