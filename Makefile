@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 BUILDAH ?= buildah
@@ -43,9 +43,9 @@ format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): .python-version pyproject.toml constraints.txt
 	@echo 'Installing into .venv, once. This takes a few minutes.'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@$(BIN)/python -m compileall -qq -j 0 .venv || true  # on all cores, where pip would use one
 	touch $@

@@ -1,6 +1,6 @@
 # The service alone, without PyTorch. It follows the champion on the server in MLFLOW_TRACKING_URI.
 # From the repository's root: buildah bud -f infra/serve.Containerfile -t polystyle-serve:0.6.0 .
-ARG BASE=docker.io/library/python:3.11.13-slim-bookworm
+ARG BASE=docker.io/library/python:3.14.8-slim-bookworm
 FROM ${BASE}
 
 RUN groupadd --gid 10001 polystyle && useradd --uid 10001 --gid 10001 --create-home polystyle

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {persist-credentials: false}
       - uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip, cache-dependency-path: constraints.txt}
+        with: {python-version-file: .python-version, cache: pip, cache-dependency-path: constraints.txt}
       - uses: mamba-org/setup-micromamba@v2
       - uses: actions/cache@v4
         with:
