@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,7 +15,6 @@ from polystyle.model.ops.pixels import to_signed
 from polystyle.model.weights.records import Weights
 
 BATCH = 2
-Described = TypeVar("Described")
 Values = dict[str, list[float]]  # by name: one for each face, or one for them all
 
 
@@ -26,7 +25,7 @@ class StyleTargets(NamedTuple):
     target_set: Sequence[Path] = ()
 
 
-class Metric(ABC, Generic[Described]):
+class Metric[Described](ABC):
     needs_targets = False
 
     def __init__(self, faces: Tensor, weights: Sequence[Weights], device: torch.device) -> None:

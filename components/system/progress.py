@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from logging import INFO, getLogger
-from typing import TypeVar
 
 import rich.progress as bars
 
@@ -13,7 +12,6 @@ from polystyle.components.system.console import console
 from polystyle.model.training.loop import Report
 
 log = getLogger(__name__)
-Item = TypeVar("Item")
 SECONDS_BETWEEN_LINES = 20
 watchers: list[Callable[[str, int, int], None]] = []  # each is told a label, the done and the total
 
@@ -50,11 +48,11 @@ def reporting(label: str) -> Iterator[Report]:
         yield report
 
 
-def track(items: Sequence[Item], label: str) -> Iterator[Item]:
+def track[Item](items: Sequence[Item], label: str) -> Iterator[Item]:
     return counted(items, len(items), label)
 
 
-def counted(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     with reporting(label) as report:
         report(0, total, {})
         for done, item in enumerate(items, 1):

@@ -1,16 +1,14 @@
 """Dividing a step's work. Shards write different files, so their folders can simply be merged."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
-
-Item = TypeVar("Item")
+from typing import NamedTuple
 
 
 class Shard(NamedTuple):
     number: int  # from 0
     total: int
 
-    def take(self, items: Iterable[Item]) -> list[Item]:
+    def take[Item](self, items: Iterable[Item]) -> list[Item]:
         return list(items)[self.number :: self.total]
 
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 MOST_AT_ONCE = 8  # with more, they would mostly wait for Python
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], device: torch.device
 ) -> list[Result]:
     """In inference mode. A piece is too small to keep many threads busy, so each has only its share."""

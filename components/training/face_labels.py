@@ -1,6 +1,7 @@
 """Labelling aligned faces with other people's models, for the face network to learn from."""
 
 import os
+import shutil
 import subprocess
 import sys
 from logging import getLogger
@@ -28,8 +29,9 @@ LICENCES = (
     records.CLIP_B32.licence,
     Licence("mediapipe", "Apache-2.0; its mesh and outline labelled the faces", True),
 )
-# It is the last with its models in the wheel, and needs a NumPy older than ours.
+# It is the last with its models in the wheel, and needs a Python and a NumPy older than ours.
 MEDIAPIPE, NEEDS = "mediapipe==0.10.21", Path(__file__).with_name("mediapipe_needs.txt")
+PYTHONS = ("python3.12", "python3.11")
 # For each of `pseudo_labels.TAGS`: what a picture with it shows, and what one without it does.
 TAGS = [
     (
@@ -68,11 +70,22 @@ def prepare() -> Path:
     with FileLock(home / "lock"):
         if not (stamp := home / checksums.of_values(MEDIAPIPE, NEEDS.read_text())[:12]).exists():
             log.info("Installing MediaPipe into %s, once.", home)
-            _call(sys.executable, "-m", "venv", home)
-            _call(python, "-m", "pip", "install", "--requirement", NEEDS)
-            _call(python, "-m", "pip", "install", "--no-deps", MEDIAPIPE)
+            _call(_older_python(), "-m", "venv", "--without-pip", home)
+            install = (sys.executable, "-m", "pip", "--python", python, "install")
+            _call(*install, "--requirement", NEEDS)
+            _call(*install, "--no-deps", MEDIAPIPE)
             stamp.touch()
     return python
+
+
+def _older_python() -> str:
+    for program in filter(None, map(shutil.which, PYTHONS)):
+        if not subprocess.run([program, "-V"], capture_output=True, check=False).returncode:
+            return program  # a version manager also lists those that are not switched on
+    raise PolystyleError(
+        f"{MEDIAPIPE} labels the faces, and needs {' or '.join(PYTHONS)}. Put one on the PATH, "
+        "or set POLYSTYLE_MEDIAPIPE to a Python that has it."
+    )
 
 
 def _call(*words: str | Path) -> None:
@@ -80,8 +93,8 @@ def _call(*words: str | Path) -> None:
     done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise PolystyleError(
-            f"MediaPipe failed: {done.stderr.strip()[-500:]}\n{MEDIAPIPE} needs Python 3.12 or earlier. "
-            "Install it anywhere, and set POLYSTYLE_MEDIAPIPE to that Python."
+            f"MediaPipe failed: {done.stderr.strip()[-500:]}\n"
+            f"Install {MEDIAPIPE} anywhere, and set POLYSTYLE_MEDIAPIPE to that Python."
         )
 
 

@@ -107,7 +107,7 @@ def _first_frame() -> Graph:
         make("Concat", ["count", "cells"], ["all_cells"], axis=0),
         make("Expand", ["none", "all_cells"], ["earlier_matches"]),
     ]
-    stored = {
+    stored: dict[str, np.ndarray] = {
         "neither": np.zeros(1, np.float32),
         "cells": np.array([CELLS * CELLS]),
         "none": np.array([-1]),

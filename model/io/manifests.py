@@ -3,14 +3,13 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from polystyle.model.io.checksums import sha256
 from polystyle.runtime.errors import PolystyleError, UsageError
 from polystyle.runtime.media.files import write_whole
 
 FORMAT = 5  # each has only added to the one before: see docs/formats.md
-Content = TypeVar("Content")
 
 
 def write_json(content: object, path: Path) -> None:
@@ -28,7 +27,7 @@ def write(folder: Path, kind: str, fields: dict[str, Any]) -> None:
     write_json({"format": FORMAT, **fields, "files": files}, folder / f"{kind}.json")
 
 
-def read(folder: Path, kind: str, parse: Callable[[dict[str, Any]], Content]) -> Content:
+def read[Content](folder: Path, kind: str, parse: Callable[[dict[str, Any]], Content]) -> Content:
     """Checks the folder against `<kind>.json`, and returns what `parse` makes of that file."""
     path = folder / f"{kind}.json"
     if not path.is_file():

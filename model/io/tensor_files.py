@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from PIL import Image
@@ -17,7 +16,6 @@ from polystyle.runtime.errors import PolystyleError
 from polystyle.runtime.media.files import write_whole
 
 MARK = {"software": "polystyle"}
-Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def nest(groups: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
@@ -58,7 +56,7 @@ def load(path: Path) -> dict[str, Tensor]:
     return {key: t.float() if t.is_floating_point() else t for key, t in tensors.items()}
 
 
-def restore(network: Network, path: Path) -> Network:
+def restore[Network: torch.nn.Module](network: Network, path: Path) -> Network:
     """Loads a network's weights strictly, and freezes it."""
     try:
         network.load_state_dict(load(path))

@@ -1,6 +1,5 @@
 """Drawings past their usual size."""
 
-from collections.abc import Callable
 from io import BytesIO
 from typing import NamedTuple
 
@@ -53,13 +52,10 @@ class FineStrokes:
             figure = cv2.remap(
                 fine.strokes, steps, np.empty(0), how, borderMode=cv2.BORDER_REPLICATE
             )
-            turned: Callable[[Array], Array] = (
-                (lambda one: cv2.flip(one, 1)) if painting.mirrored.item() else np.asarray
-            )
             behind = blend(np.full_like(figure, MIDDLE), fine.strokes, fine.behind)
-            strokes = resized(
-                blend(turned(behind), turned(figure), painting.person[0, 0]), side, cv2.INTER_CUBIC
-            )
+            if painting.mirrored.item():
+                behind, figure = cv2.flip(behind, 1), cv2.flip(figure, 1)
+            strokes = resized(blend(behind, figure, painting.person[0, 0]), side, cv2.INTER_CUBIC)
         strokes = blend(strokes, features, painting.features[0, 0])
         return cv2.addWeighted(
             resized(pixels, side, cv2.INTER_CUBIC), 1, strokes, 1, -MIDDLE, strokes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image, ImageSequence
 
@@ -14,7 +14,7 @@ from .pictures import MILLISECOND, Timed
 if TYPE_CHECKING:
     from .videos import Video
 
-Clip: TypeAlias = "Animation | Video"
+type Clip = Animation | Video
 VIDEOS = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 CLEAR = 255  # the index that a GIF keeps for transparency
 MAX_ANIMATION_PIXELS = 300_000_000  # in all its frames, which are held until it is written

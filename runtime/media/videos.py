@@ -141,7 +141,7 @@ def _opened(path: Path) -> Iterator[av.container.InputContainer]:
     try:
         with (
             path.open("rb") as file,
-            av.open(file, "r", options=_PLAIN_FILES, metadata_errors="replace") as source,
+            av.open(file, "r", options=_PLAIN_FILES) as source,
         ):
             yield source
     except av.FFmpegError as error:

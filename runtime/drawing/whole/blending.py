@@ -41,12 +41,12 @@ def plain_backdrop(picture: Image.Image, frame: Frame, person: Array) -> Array:
     """A mask of flat colour that goes on around the person, and of all that it cuts off from their face."""
     seen = np.asarray(alignment.cut_plainly(picture, frame.moved(0, CONTEXT), CONTEXT_SIDE))
     steps = cv2.morphologyEx(seen, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2)
-    count, areas = cv2.connectedComponents((steps < 5).astype(np.uint8), connectivity=4)
+    count, labels = cv2.connectedComponents((steps < 5).astype(np.uint8), connectivity=4)
+    areas = labels.astype(np.intp)
     rim = round(CONTEXT_SIDE * (1 - 1 / CONTEXT) / 2)
     outside = 1 - np.pad(resized(person, CONTEXT_SIDE - 2 * rim), rim)
-    sizes, beside = (
-        np.bincount(areas.ravel(), weights, count) for weights in (None, outside.ravel())
-    )
+    sizes = np.bincount(areas.ravel(), minlength=count)
+    beside = np.bincount(areas.ravel(), outside.ravel(), count)
     # Skin that is burnt out, or lost in shadow, can be as flat as the wall beside it.
     level = np.bincount(areas.ravel(), seen.mean(2).ravel(), count) / sizes.clip(min=1)
     plain = (beside > 0.4 * sizes) & (beside > 0.01 * areas.size) & (level > 30) & (level < 245)

@@ -61,7 +61,7 @@ class Brush:
         self.gains = (2.5 * roughness / (energy[spot] + 0.1)).clip(max=1).astype(np.float32)
         self.for_tone = np.argsort(costs, 1, kind="stable")[:, :SHADES]
         # Paint lies in dabs. Prints, drawings and flat colours have lines instead.
-        self.dabbed = float(ramp(roughness, 0.3, 1.2)) * (0.25 + 0.75 * colourful)
+        self.dabbed = float(ramp(np.asarray(roughness), 0.3, 1.2)) * (0.25 + 0.75 * colourful)
 
     def painted(self, under: Array, likeness: float) -> Array:
         """Pixels, from an underpainting in the artwork's colours. `likeness` keeps more of its detail."""

@@ -1,7 +1,7 @@
 """The pictures that the page has sent. They are held in memory alone."""
 
 from io import BytesIO
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 from uuid import uuid4
 
 from fastapi import Depends, HTTPException, Request, Response
@@ -11,7 +11,6 @@ from polystyle.runtime.media import pictures
 from polystyle.runtime.service.request_queue import read_upload
 
 MEGABYTES, KEPT, SHOWN_SIDE = 100, 3, 768
-T = TypeVar("T")
 
 
 async def _body(request: Request) -> BytesIO:
@@ -21,7 +20,7 @@ async def _body(request: Request) -> BytesIO:
 Upload = Annotated[BytesIO, Depends(_body)]
 
 
-class Uploads(Generic[T]):
+class Uploads[T]:
     def __init__(self) -> None:
         self.held = dict[str, T]()
 

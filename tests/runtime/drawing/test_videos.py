@@ -42,6 +42,17 @@ def test_a_video_keeps_its_sound_and_hardly_flickers(stylize, model, photo, tmp_
     assert (status, "oil.mp4" in said, drawn.read_bytes() == own) == (1, True, True)
 
 
+def test_a_title_in_an_old_encoding_does_not_stop_a_video(tmp_path):
+    with av.open(clip := tmp_path / "clip.mkv", "w") as file:
+        file.metadata["title"] = "Caf#"
+        stream = file.add_stream("libx264", 30, width=64, height=64)
+        file.mux(stream.encode(av.VideoFrame.from_image(Image.new("RGB", (64, 64)))))
+        file.mux(stream.encode())
+    assert b"Caf#" in clip.read_bytes()
+    clip.write_bytes(clip.read_bytes().replace(b"Caf#", "Café".encode("latin-1")))
+    assert (len([*videos.Video(clip).frames()]), videos.is_ours(clip)) == (1, False)
+
+
 def test_a_phones_video_is_turned_upright_and_loses_its_place(model, tmp_path):
     face = read_picture(FACES[0])
     with av.open(tmp_path / "phone.mp4", "w") as file:
