@@ -80,9 +80,14 @@ def moved(image: Array, moves: Array | None, interpolation: int = cv2.INTER_LINE
     """Square pixels or a mask. `moves` [side, side, 2] say where each place comes from, in half sides."""
     if moves is None:
         return image
-    steps = resized(moves * (len(image) / 2), len(image))
-    how = interpolation | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(image, steps, np.empty(0), how, borderMode=cv2.BORDER_REPLICATE)
+    return shifted(image, resized(moves * (len(image) / 2), len(image)), interpolation)
+
+
+def shifted(image: Array, steps: Array, interpolation: int) -> Array:
+    """Each pixel from so many pixels away, [side, side, 2]. OpenCV 5.1's own relative maps are wrong."""
+    line = np.arange(len(image), dtype=np.float32)
+    x, y = steps[..., 0] + line, steps[..., 1] + line[:, None]
+    return cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
 
 def doubled(pixels: Array) -> Array:

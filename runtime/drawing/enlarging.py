@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..networks import Array, Encoded, Networks, Painting, Shares
 from ..request import SIZE
-from .arrays import blend, blur, each_plane, ramp, resized, scaled
+from .arrays import blend, blur, each_plane, ramp, resized, scaled, shifted
 
 MIDDLE = 128  # fine detail is held as pixels around this grey
 KEPT_BYTES = 16_000_000
@@ -48,10 +48,7 @@ class FineStrokes:
             found = np.stack(np.divmod(painting.matches.reshape(cells, cells), 2 * cells)[::-1], 2)
             steps = (found - 2 * np.indices((cells, cells)).T) * (own // cells // 2)
             steps = resized(steps.astype(np.int16), own, cv2.INTER_NEAREST)
-            how = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
-            figure = cv2.remap(
-                fine.strokes, steps, np.empty(0), how, borderMode=cv2.BORDER_REPLICATE
-            )
+            figure = shifted(fine.strokes, steps, cv2.INTER_NEAREST)
             behind = blend(np.full_like(figure, MIDDLE), fine.strokes, fine.behind)
             if painting.mirrored.item():
                 behind, figure = cv2.flip(behind, 1), cv2.flip(figure, 1)

@@ -139,7 +139,7 @@ def test_a_stored_model_is_exported_whole(cli, tmp_path, stored):
 
 @pytest.mark.long
 def test_a_new_environment_is_small_and_enough(export, tmp_path):
-    venv.create(tmp_path, with_pip=True)
+    venv.create(tmp_path, symlinks=True, with_pip=True)
     call(tmp_path / "bin" / "python", "-m", "pip", "install", "-r", export / "requirements.txt")
     assert "allowed" in call(
         tmp_path / "bin" / "python", "-m", "polystyle_runtime", "check", cwd=export

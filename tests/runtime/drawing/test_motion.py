@@ -1,5 +1,6 @@
 """A video's later frames start from earlier ones."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,6 +27,14 @@ def test_a_small_motion_is_followed(x, y):
     key, now = (np.asarray(one.convert("L")) for one in (FACE, FACE.rotate(0, translate=(x, y))))
     moves = motion.between(key, now, np.pad(np.ones((160, 160), "f"), 48))
     assert gap(arrays.moved(key, moves)[64:-64, 64:-64], now[64:-64, 64:-64]) < 1
+
+
+@pytest.mark.parametrize("interpolation", [cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+@pytest.mark.parametrize("image", [np.asarray(FACE), np.float32(FACE.convert("L"))])
+def test_a_move_takes_each_pixel_from_where_it_says(image, interpolation):
+    moves = np.full((64, 64, 2), (3 / 128, -5 / 128), np.float32)
+    found = arrays.moved(image, moves, interpolation)
+    np.testing.assert_allclose(found[5:, :-3], image[:-5, 3:], atol=0.01)
 
 
 def test_a_face_is_painted_again_only_when_it_changes(result, monkeypatch):
