@@ -25,7 +25,8 @@ SECONDS = {"validate": 5, "finetune": 8, "evaluate": 2, "export": 3, "register":
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
-    polystyle.run(copy_styles(folder / "styles", "ink", "oil"), folder / "out", settings=SETTINGS)
+    alone = SETTINGS | {"register.name": "unbroken"}  # or it would take over another run's names
+    polystyle.run(copy_styles(folder / "styles", "ink", "oil"), folder / "out", settings=alone)
     return folder / "out"
 
 
