@@ -17,7 +17,7 @@ from polystyle.components.media.stacks import read_stack
 from polystyle.model import bundled_networks, prior
 from polystyle.model.faces import parsing
 from polystyle.model.ops.pixels import batch_of, to_pillow, to_signed
-from polystyle.model.pretraining.prior.blends import draw_blends
+from polystyle.model.pretraining.prior.assembly import draw_blends
 from polystyle.model.training.loop import seed_for
 
 Plane = NDArray[np.float32]  # [SIZE, SIZE] or [SIZE, SIZE, 3], in 0..1

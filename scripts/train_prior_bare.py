@@ -47,7 +47,7 @@ def train(call: argparse.Namespace) -> None:
         call.out.name, size, True, True, (licence,), origin_of(pixels, asdict(schedule), seed)
     )
     call.out.mkdir()
-    assemble(networks, pixels, card, schedule, seed).save(call.out)
+    assemble(networks, pixels, card, schedule, seed, report).save(call.out)
 
 
 def report(done: int, total: int, losses: Mapping[str, float]) -> None:

@@ -21,14 +21,7 @@ from polystyle.model.multistyle.task import Method, Task
 from polystyle.model.ops import hardware
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.training.checkpoints import Checkpointer, History, part_of
-from polystyle.model.training.loop import (
-    Report,
-    as_part,
-    finite_values,
-    seed_for,
-    total_of,
-    train_steps,
-)
+from polystyle.model.training.loop import Report, as_part, require_finite, seed_for, train_steps
 from polystyle.model.training.process_group import ALONE, GradientSum, ProcessGroup
 
 COHORT = 12
@@ -115,7 +108,7 @@ def _train(
     step = partial(take_step, method, process_group=process_group)
     train_steps(checkpointer, recipe.steps, step, report)
     for style in range(styles):  # no step has seen the last update
-        finite_values(_losses(method, style, recipe.steps, list(range(styles))), "the end")
+        require_finite(_losses(method, style, recipe.steps, list(range(styles))), "the end")
     return Trained(method.learned(), checkpointer.history, checkpointer.seconds)
 
 
@@ -127,7 +120,7 @@ def take_step(method: Method, step: int, process_group: ProcessGroup = ALONE) ->
     for group in torch.randperm(styles).split(at_once or styles):
         for term, value in _set_gradients(method, group.tolist(), step, process_group):
             seen[term].append(value)
-        finite_values({t: torch.tensor(v).sum() for t, v in seen.items()}, f"step {step + 1}")
+        require_finite({t: torch.tensor(v).sum() for t, v in seen.items()}, f"step {step + 1}")
         method.update(step)
     return {term: fmean(values) for term, values in sorted(seen.items())}
 
@@ -141,7 +134,7 @@ def _set_gradients(
     # One style at a time, so that only one drawing's activations are held.
     for style in group[process_group.rank :: process_group.size]:
         losses = _losses(method, style, step, group)
-        (total_of(losses) / share).backward()
+        (torch.stack([loss.float() for loss in losses.values()]).sum() / share).backward()
         gradients.take()
         terms += [(term, loss.detach()) for term, loss in losses.items()]
     gradients.hand_back()

@@ -8,7 +8,6 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polystyle.model.ops.hardware import constant_on
 from polystyle.model.ops.winograd import conv3x3
 
 # The two networks agree this far. Each entry: torchvision's index, inputs, outputs.
@@ -20,12 +19,12 @@ LAYERS = {
     "relu3_1": (10, 128, 256),
     "relu3_2": (12, 256, 256),
 }
-_IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 1, 3, 1, 1)
 
 
 def imagenet_normalize(pictures: Tensor) -> Tensor:
     """From -1..1 to what networks trained on ImageNet expect."""
-    mean, spread = constant_on(pictures.device, _IMAGENET).unbind()
+    mean = pictures.new_tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
+    spread = pictures.new_tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)
     return ((pictures + 1) / 2 - mean) / spread
 
 

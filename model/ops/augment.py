@@ -68,13 +68,11 @@ def vary_surroundings(pictures: Tensor, colour: float = 0.25) -> Tensor:
     return (pictures + patches * (1 - oval(pictures, 0.75, 1.0, 0.3))).clamp(-1, 1)
 
 
-def jiggle(pictures: Tensor, amount: float, bend: float = 0) -> Tensor:
-    """A small random shift, turn and zoom. With `bend`, each part also moves on its own."""
+def jiggle(pictures: Tensor, amount: float) -> Tensor:
+    """A small random shift, turn and zoom."""
     zoom, turn, x, y = (amount * torch.randn(4, len(pictures), device=pictures.device)).unbind()
     theta = torch.stack([1 + zoom, -turn, x, turn, 1 + zoom, y], 1).view(-1, 2, 3)
     grid = F.affine_grid(theta, list(pictures.shape), align_corners=False)
-    if bend:
-        grid = grid + bend * field(pictures, 6, 2).permute(0, 2, 3, 1)
     moved = F.grid_sample(pictures, grid, "bicubic", "reflection", align_corners=False)
     return moved.clamp(-1, 1)
 

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from polystyle.model.ops.hardware import constant_on
-
 # Rows: lightness, red against blue, green against magenta. Orthogonal, so nearly uncorrelated.
 _OPPONENT = torch.tensor([[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 4, 1 / 2, -1 / 4]])
 _RGB = torch.linalg.inv(_OPPONENT)
@@ -16,9 +14,7 @@ PALETTE_SIZE = 6
 
 
 def _rotate(pictures: Tensor, matrix: Tensor) -> Tensor:
-    return (pictures.permute(0, 2, 3, 1) @ constant_on(pictures.device, matrix).T).permute(
-        0, 3, 1, 2
-    )
+    return (pictures.permute(0, 2, 3, 1) @ matrix.to(pictures.device).T).permute(0, 3, 1, 2)
 
 
 def split(pictures: Tensor) -> tuple[Tensor, Tensor]:
@@ -34,7 +30,7 @@ def split(pictures: Tensor) -> tuple[Tensor, Tensor]:
         centre = middle.mean((2, 3), keepdim=True)
         # Half of the spread is the middle's own, so a dim face on a bright wall keeps its contrast.
         variance = sum((part - centre).square().mean((2, 3), keepdim=True) for part in (x, middle))
-        spread = (variance / 2 + constant_on(x.device, _SPREAD_FLOOR).square()).sqrt()
+        spread = (variance / 2 + _SPREAD_FLOOR.to(x.device).square()).sqrt()
         return (x - centre) / spread, torch.cat([centre, spread], 1).flatten(1)
 
 

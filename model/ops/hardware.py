@@ -52,17 +52,6 @@ def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=low, cache_enabled=False)
 
 
-def constant_on(device: torch.device, constant: torch.Tensor) -> torch.Tensor:
-    """Copied to a GPU only once: each copy waits for it, and a CUDA graph cannot hold one."""
-    return constant if device.type == "cpu" else _copy_on(device, constant)
-
-
-@cache
-@torch.inference_mode(False)
-def _copy_on(device: torch.device, constant: torch.Tensor) -> torch.Tensor:
-    return constant.to(device)
-
-
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)

@@ -1,7 +1,6 @@
 """The resumable loop behind every training, with its seeds and its check for a broken loss."""
 
 import hashlib
-import math
 from collections.abc import Callable, Mapping
 from logging import getLogger
 
@@ -47,23 +46,16 @@ def seed_for(*path: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(path).encode()).digest()[:7])
 
 
-def finite_values(losses: Mapping[str, Tensor], where: str) -> dict[str, float]:
-    """Read together, as each reading waits for a GPU."""
-    terms = torch.stack([loss.detach().float() for loss in losses.values()]).tolist()
-    values = dict(zip(losses, terms, strict=True))
-    if broken := [name for name, value in values.items() if not math.isfinite(value)]:
+def require_finite(losses: Mapping[str, Tensor], where: str) -> None:
+    if broken := [name for name, loss in losses.items() if not loss.isfinite()]:
         raise LossNotFinite(
             f"Training stopped: the {broken[0]} loss is not finite at {where}. "
             "Lower the learning rates or the loss weights."
         )
-    return values
-
-
-def total_of(losses: Mapping[str, Tensor]) -> Tensor:
-    return torch.stack([loss.float() for loss in losses.values()]).sum()
 
 
 def backward(losses: Mapping[str, Tensor], where: str) -> dict[str, float]:
     """Backpropagates the sum of the terms, and returns each term's value."""
-    total_of(losses).backward()
-    return finite_values(losses, where)
+    require_finite(losses, where)
+    torch.stack([loss.float() for loss in losses.values()]).sum().backward()
+    return {name: loss.item() for name, loss in losses.items()}

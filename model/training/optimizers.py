@@ -1,6 +1,5 @@
 """Optimisers for short schedules."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,7 +29,7 @@ class Muon(torch.optim.Optimizer):
                 ahead = parameter.grad.lerp(average, group["momentum"])
                 direction = _orthogonalize(ahead.squeeze(0).flatten(1))
                 size = group["lr"] * max(direction.shape) ** 0.5
-                parameter.sub_(size * direction.reshape(parameter.shape).float())
+                parameter.sub_(direction.reshape(parameter.shape), alpha=size)
 
 
 def _orthogonalize(matrix: Tensor) -> Tensor:
@@ -77,7 +76,7 @@ class Optimizers:
     def parameters(self) -> list[Tensor]:
         return [parameter for group, _ in self.rates for parameter in group["params"]]
 
-    def step(self, rate: Tensor | float = 1) -> None:
+    def step(self, rate: float = 1) -> None:
         """Steps at `rate` times each group's own rate, and clears the gradients."""
         for group, full in self.rates:
             group["lr"] = full * rate
@@ -119,7 +118,7 @@ def muon_and_adam(
 
     StyleGAN2's equalised layers store weights of unit size; plain ones of size 1 / sqrt(inputs).
     """
-    matrices, others = [], defaultdict(list)
+    matrices, others = [], []
     for networks, unit in ((equalized, True), (plain, False)):
         for parameter in (p for network in networks for p in network.parameters()):
             shape = parameter.squeeze(0).shape
@@ -128,11 +127,8 @@ def muon_and_adam(
                 matrices.append({"params": [parameter], "lr": rate * size})
             else:
                 size = 1 if unit and len(shape) > 1 and shape[1] > 1 else 0.15
-                others[rate * size].append(parameter)
-    groups = [{"params": some, "lr": own} for own, some in others.items()]
-    adam = torch.optim.Adam(
-        groups, betas=(momentum, 0.99), fused=True, capturable=parameter.is_cuda
-    )
+                others.append({"params": [parameter], "lr": rate * size})
+    adam = torch.optim.Adam(others, betas=(momentum, 0.99))
     return Optimizers(Muon(matrices, rate, momentum), adam)
 
 

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.ops.pixels import resize
-from polystyle.model.training.adversarial import fooling_loss, r1_penalty
+from polystyle.model.training.adversarial import R1_EVERY, fooling_loss, r1_penalty
 
 R1_WEIGHT = 2.0
 
@@ -30,7 +30,8 @@ class Critic(nn.Module):
     def generator_loss(self, drawn: Tensor) -> Tensor:
         return fooling_loss(self, lambda: self.discriminator(drawn))
 
-    def losses(self, real: Tensor, drawn: Tensor, vgg: Vgg, penalize: bool) -> dict[str, Tensor]:
+    def losses(self, real: Tensor, drawn: Tensor, vgg: Vgg, step: int) -> dict[str, Tensor]:
+        penalize = step % R1_EVERY == 0
         real = real.detach().requires_grad_(penalize)
         maps = list(self.discriminator.stages(real))
         real_logits = self.discriminator.judge(maps[-1]).float()

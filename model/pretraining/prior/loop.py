@@ -6,25 +6,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from polystyle.model.networks.compact_encoder import INPUT_SIZE
 from polystyle.model.networks.vgg import Vgg
-from polystyle.model.ops import hardware
-from polystyle.model.pretraining.prior import rescaling
-from polystyle.model.pretraining.prior.batches import Batches
+from polystyle.model.ops import augment, hardware
+from polystyle.model.ops.pixels import resize, to_signed
 from polystyle.model.pretraining.prior.mapping import base_codes, fit_mapping
 from polystyle.model.pretraining.prior.objective import PriorNetworks
 from polystyle.model.pretraining.prior.schedule import PriorPhase, Schedule
-from polystyle.model.training.adversarial import R1_EVERY
 from polystyle.model.training.checkpoints import Checkpointer, part_of
-from polystyle.model.training.cuda_graphs import replayed
-from polystyle.model.training.loop import (
-    Report,
-    as_part,
-    finite_values,
-    seed_for,
-    total_of,
-    train_steps,
-)
-from polystyle.model.training.optimizers import Optimizers, muon_and_adam, warm_then_fall
+from polystyle.model.training.loop import Report, as_part, backward, seed_for, train_steps
+from polystyle.model.training.optimizers import muon_and_adam, warm_then_fall
 
 
 def train_prior(
@@ -39,64 +30,53 @@ def train_prior(
 ) -> PriorNetworks:
     """Trains on `pixels` (uint8 [N, 3, size, size]), going on from `checkpoint` if it exists."""
     torch.manual_seed(seed)
-    networks, vgg, pixels = PriorNetworks(schedule).to(device), vgg.to(device), pixels.to(device)
-    done, total = 0, sum(phase.steps for phase in schedule.stages)
+    networks, vgg = PriorNetworks(schedule).to(device), vgg.to(device)
+    critic, done, total = networks.critic, 0, sum(phase.steps for phase in schedule.stages)
+
+    def take_step(phase: PriorPhase, step: int) -> dict[str, float]:
+        torch.manual_seed(seed_for(seed, phase.name, step))
+        if phase.detail and step == 0:  # the encoder, and so W, stays as it is from here
+            codes = base_codes(networks.encoder, pixels)
+            networks.rescale_codes(1 / float(codes.square().mean().sqrt()))
+        if phase.adversarial and step == 0:
+            codes = base_codes(networks.encoder, pixels)
+            fit_mapping(networks.generator, codes, schedule.mapping_steps)
+        real, where = _batch(pixels, phase, device), f"step {step} of the phase {phase.name}"
+        with hardware.autocast(device):
+            losses, drawn = networks.losses(real, phase, vgg)
+        values, rate = backward(losses, where), warm_then_fall(step, phase.steps, phase.fall)
+        with hardware.autocast(device):
+            drawing.step(rate)
+        if phase.adversarial:
+            with hardware.autocast(device):
+                losses = critic.losses(real, drawn, vgg, step)
+            values |= backward(losses, where)
+            with hardware.autocast(device):
+                judging.step(rate)
+        return values
+
     for phase in schedule.stages:
-        training = _Training(networks, pixels, vgg, phase, schedule.mapping_steps, seed)
-        optimizers = {"generator": training.drawing, "critic": training.judging}
-        checkpointer = Checkpointer(part_of(checkpoint, phase.name), optimizers, networks)
-        train_steps(checkpointer, phase.steps, training.take_step, as_part(report, done, total))
+        networks.encoder.train(not phase.detail)
+        plain = [networks.encoder, networks.detail, networks.outline]
+        drawing = muon_and_adam([networks.generator], plain, phase.rate)
+        judging = muon_and_adam([critic.discriminator], [critic.heads], 2 * phase.rate, 0.5)
+        optimizers, file = (
+            {"generator": drawing, "critic": judging},
+            part_of(checkpoint, phase.name),
+        )
+        checkpointer, shown = Checkpointer(file, optimizers, networks), as_part(report, done, total)
+        train_steps(checkpointer, phase.steps, partial(take_step, phase), shown)
         done += phase.steps
     return networks.eval()
 
 
-class _Training:
-    """Of one phase."""
-
-    def __init__(
-        self,
-        networks: PriorNetworks,
-        pixels: Tensor,
-        vgg: Vgg,
-        phase: PriorPhase,
-        mapping_steps: int,
-        seed: int,
-    ) -> None:
-        self.networks, self.pixels, self.vgg, self.phase = networks, pixels, vgg, phase
-        self.mapping_steps, self.seed, self.device = mapping_steps, seed, pixels.device
-        networks.encoder.train(not phase.detail)
-        plain, critic = [networks.encoder, networks.detail, networks.outline], networks.critic
-        self.drawing = muon_and_adam([networks.generator], plain, phase.rate)
-        self.judging = muon_and_adam([critic.discriminator], [critic.heads], 2 * phase.rate, 0.5)
-        self.rate = torch.zeros((), device=self.device)
-        self.batches = Batches(pixels, phase)
-        self.steps = [replayed(partial(self._learn, r1), self.device) for r1 in (False, True)]
-
-    def take_step(self, step: int) -> dict[str, float]:
-        phase, generator, encoder = self.phase, self.networks.generator, self.networks.encoder
-        torch.manual_seed(seed_for(self.seed, phase.name, step))
-        if phase.detail and step == 0:  # W drifts large, and the rates assume unit size
-            size = base_codes(encoder, self.pixels).square().mean().sqrt()
-            rescaling.scale_codes(generator, encoder, 1 / float(size))
-        if phase.adversarial and step == 0:
-            fit_mapping(generator, base_codes(encoder, self.pixels), self.mapping_steps)
-        self.rate.fill_(warm_then_fall(step, phase.steps, phase.fall))
-        losses = self.steps[bool(phase.adversarial) and step % R1_EVERY == 0]()
-        return finite_values(losses, f"step {step} of the phase {phase.name}")
-
-    def _learn(self, with_r1: bool) -> dict[str, Tensor]:
-        real = self.batches.sample()
-        with hardware.autocast(self.device):
-            losses, drawn = self.networks.losses(real, self.phase, self.vgg)
-        found = self._descend(losses, self.drawing)
-        if self.phase.adversarial:
-            with hardware.autocast(self.device):
-                losses = self.networks.critic.losses(real, drawn, self.vgg, with_r1)
-            found |= self._descend(losses, self.judging)
-        return found
-
-    def _descend(self, losses: dict[str, Tensor], optimizers: Optimizers) -> dict[str, Tensor]:
-        total_of(losses).backward()
-        with hardware.autocast(self.device):
-            optimizers.step(self.rate)
-        return {name: loss.detach() for name, loss in losses.items()}
+def _batch(pixels: Tensor, phase: PriorPhase, device: torch.device) -> Tensor:
+    chosen = pixels[torch.randint(len(pixels), (phase.batch,))].to(device)
+    real = augment.mirror(resize(to_signed(chosen), max(phase.size, INPUT_SIZE)))
+    if not phase.detail:
+        real = augment.sometimes(0.5, augment.jiggle(real, 0.025), real)
+    # The discriminator should learn what real pictures look like, not what these changes do.
+    real = augment.sometimes(
+        0.2 if phase.adversarial else 0.5, augment.vary_surroundings(real), real
+    )
+    return augment.sometimes(0.6, augment.relight(real), real)

@@ -2,10 +2,11 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from polystyle.model.networks.compact_encoder import CompactEncoder
 from polystyle.model.networks.detail_encoder import DetailEncoder
-from polystyle.model.networks.generator import FIRST_FINE_W_ROW, Canvas, Generator, picture_of
+from polystyle.model.networks.generator import FIRST_FINE_W_ROW, Generator, picture_of
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.ops import augment, colour
 from polystyle.model.ops.pixels import resize
@@ -14,7 +15,6 @@ from polystyle.model.pretraining.prior.schedule import PriorPhase, Schedule
 
 TAPS = ("relu1_2", "relu2_2", "relu3_2")
 RECOLOURED_SHARE, BASE_ONLY_SHARE = 0.3, 0.25
-FACE_EMPHASIS = 4
 
 
 class PriorNetworks(nn.Module):
@@ -35,6 +35,17 @@ class PriorNetworks(nn.Module):
         # The coarse RGB layers stay at zero, so all colour passes through the fine rows.
         for to_rgb in (self.generator.to_rgb1, *self.generator.to_rgbs[:3]):
             to_rgb.requires_grad_(False)
+
+    @torch.no_grad()
+    def rescale_codes(self, factor: float) -> None:
+        """Scales W without changing any picture. It drifts large, and the rates assume unit size."""
+        encoder = self.encoder
+        for layer in (encoder.base, encoder.coarse_deltas, encoder.palette[-1]):
+            for parameter in layer.parameters():
+                parameter.mul_(factor)
+        encoder.fine_deltas.bias.mul_(factor)
+        for drawing in self.generator.layers:
+            drawing.conv.modulation.weight.div_(factor)
 
     def losses(self, real: Tensor, phase: PriorPhase, vgg: Vgg) -> tuple[dict[str, Tensor], Tensor]:
         """The weighted loss terms and the pictures drawn, for `real` at 64 px or more."""
@@ -58,6 +69,10 @@ class PriorNetworks(nn.Module):
             with torch.no_grad():
                 z = torch.randn_like(base[:sampled, 0])
                 w_plus = torch.cat([w_plus[:paired], self.generator.map(z).float()])
+        detail = None
+        if with_detail:
+            rest = (0, 0, 0, 0, 0, 0, 0, len(real) - with_detail)
+            detail = {row: F.pad(m, rest) for row, m in self.detail(real[:with_detail]).items()}
 
         s, rows_up_to = self.generator.to_s(w_plus), self.generator.rows_up_to
         canvas = self.generator.draw(s, stop=rows_up_to(32), fresh_noise=True)
@@ -66,17 +81,11 @@ class PriorNetworks(nn.Module):
             losses["outline"] = (0.3 if phase.perceptual else 1) * pixel_error(outline, pattern)
         if phase.size < 64:
             return losses, real
-        drawn = torch.cat(
-            [
-                self._finish(
-                    s, canvas, part, self.detail(real[part]) if copied else None, phase.size
-                )
-                for part, copied in ((slice(with_detail), True), (slice(with_detail, None), False))
-                if len(real[part])
-            ]
+        canvas = self.generator.draw(
+            s, start=canvas, stop=rows_up_to(phase.size), detail=detail, fresh_noise=True
         )
-        target = resize(target[:paired], phase.size)
-        losses["pixels"] = 2 * pixel_error(drawn[:paired], target, _emphasis(target))
+        drawn, target = picture_of(canvas).float(), resize(target[:paired], phase.size)
+        losses["pixels"] = 2 * pixel_error(drawn[:paired], target)
         if phase.finest:
             miss = (drawn[:paired] - target)[:with_detail]
             losses["finest"] = phase.finest * pixel_error(
@@ -87,65 +96,33 @@ class PriorNetworks(nn.Module):
             losses["adversarial"] = phase.adversarial * self.critic.generator_loss(drawn)
         return losses, drawn
 
-    def _finish(
-        self,
-        s: list[Tensor],
-        canvas: Canvas,
-        part: slice,
-        detail: dict[int, Tensor] | None,
-        size: int,
-    ) -> Tensor:
-        """Part of a batch: features are centred in one way with detail maps, and in another without."""
-        start = Canvas(canvas.row, canvas.features[part], picture_of(canvas)[part])
-        rows, stop = [row[part] for row in s], self.generator.rows_up_to(size)
-        drawn = self.generator.draw(rows, start=start, stop=stop, detail=detail, fresh_noise=True)
-        return picture_of(drawn).float()
-
 
 def _swap_colours(w_plus: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
     """Some pictures take a neighbour's fine rows, and must then come out in its colours."""
-    swapped = augment.uniform(real, 0, 1) < RECOLOURED_SHARE
+    own = torch.arange(len(real), device=real.device)
+    donor = torch.where(torch.rand_like(own.float()) < RECOLOURED_SHARE, own.roll(1), own)
     pattern, palette = colour.split(real)
-    recoloured = colour.join(pattern, palette.roll(1, 0))
-    recoloured += (real.roll(1, 0) - recoloured).mean((2, 3), keepdim=True)
-    coarse, fine = w_plus[:, :FIRST_FINE_W_ROW], w_plus[:, FIRST_FINE_W_ROW:]
-    mixed = torch.cat([coarse, fine.roll(1, 0).where(swapped[:, 0], fine)], 1)
-    return mixed, recoloured.clamp(-1, 1).where(swapped, real)
+    mixed = torch.cat([w_plus[:, :FIRST_FINE_W_ROW], w_plus[donor, FIRST_FINE_W_ROW:]], 1)
+    return mixed, colour.join(pattern, palette[donor]).clamp(-1, 1)
 
 
-def _emphasis(like: Tensor) -> Tensor:
-    """[H, W], with a mean of 1. A code holds little, and should spend it on the face."""
-    weights = 1 + FACE_EMPHASIS * augment.oval(like, 0.45, 0.55, 0.5)
-    return weights / weights.mean()
-
-
-def pixel_error(drawn: Tensor, target: Tensor, weights: Tensor | float = 1) -> Tensor:
+def pixel_error(drawn: Tensor, target: Tensor) -> Tensor:
     """Each picture's own root mean square, so that close matches are still worth improving."""
-    return ((weights * (drawn.float() - target).square()).mean((1, 2, 3)) + 1e-6).sqrt().mean()
+    return ((drawn.float() - target).square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
 
 
 def perceptual_error(drawn: Tensor, target: Tensor, vgg: Vgg) -> Tensor:
     """VGG16 distance on the whole picture at 64 px and, for larger ones, on one closer look."""
-    both, side = torch.cat([drawn, target], 1), drawn.shape[-1]
+    both = torch.cat([drawn, target])
     views = [resize(both, 64)]
-    if side > 64:
-        views.append(augment.sometimes(0.5, _crop(both), _crop(resize(both, side // 2))))
+    if both.shape[-1] > 64:
+        closer = resize(both, both.shape[-1] >> int(torch.randint(2, ())))
+        room = closer.shape[-1] - 64
+        top, left = (torch.rand(2, 2).mean(0) * room).long().tolist()  # mostly near the middle
+        views.append(closer[:, :, top : top + 64, left : left + 64])
     terms = []
     for view in views:
-        found, wanted = view.chunk(2, 1)
+        found, wanted = view.chunk(2)
         for a, b in zip(vgg(found, TAPS), vgg(wanted.detach(), TAPS), strict=True):
-            gaps = (a - b).abs().mean((0, 1), dtype=torch.float32)
-            gaps = gaps * _emphasis(gaps) if view is views[0] else gaps
-            terms.append(gaps.mean() / b.mean(dtype=torch.float32))
+            terms.append((a - b).abs().mean(dtype=torch.float32) / b.mean(dtype=torch.float32))
     return torch.stack(terms).mean()
-
-
-def _crop(pictures: Tensor) -> Tensor:
-    """64 px of each, mostly near the middle."""
-    for axis in (2, 3):
-        first = augment.uniform(pictures, 0, pictures.shape[axis] - 64, 2).mean(1, True).long()
-        places = (first + torch.arange(64, device=pictures.device)).transpose(3, axis)
-        pictures = pictures.gather(
-            axis, places.expand(*pictures.shape[:axis], 64, *pictures.shape[axis + 1 :])
-        )
-    return pictures

@@ -17,7 +17,7 @@ FEATURES, CONV_WEIGHTS, CONV_ROWS, RGB_ROWS = 0.2, 10.0, 4.0, 0.7  # their usual
 # How many, and how many times the usual size. Steady entries let an STN add a style's own values,
 # and those that vary most let it cancel the face's.
 STEADY_OUTLIERS, VARYING_OUTLIERS = (4, 300), (3, 32)
-W_CENTRE, W_SPREAD = 3.0, 1.0  # an STN on W+ has no bias, and can add nothing to codes around zero
+W_CENTRE = 3.0  # in spreads. An STN on W+ has no bias, and can add nothing to codes around zero
 OUTLYING = 8  # times a row's median
 
 
@@ -65,24 +65,12 @@ def without_outliers(generator: Generator) -> None:
 
 
 @torch.no_grad()
-def place_codes(generator: Generator, encoder: CompactEncoder, codes: Tensor) -> None:
-    """Gives these codes [N, w_dim] their stored centre and spread. The mapping must be fitted again."""
-    scale_codes(generator, encoder, factor := W_SPREAD / float(codes.std(0).mean()))
-    by = W_CENTRE - factor * codes.mean(0)
+def move_codes(generator: Generator, encoder: CompactEncoder, by: Tensor) -> None:
+    """Adds `by` [w_dim] to every code. The mapping network must then be fitted again."""
     encoder.base.bias.add_(by)
     for layer in generator.layers:
         affine = layer.conv.modulation
         affine.bias.sub_(affine.weight @ by * affine.scale)
-
-
-@torch.no_grad()
-def scale_codes(generator: Generator, encoder: CompactEncoder, factor: float) -> None:
-    for layer in (encoder.base, encoder.coarse_deltas, encoder.palette[-1]):
-        for parameter in layer.parameters():
-            parameter.mul_(factor)
-    encoder.fine_deltas.bias.mul_(factor)
-    for drawing in generator.layers:
-        drawing.conv.modulation.weight.div_(factor)
 
 
 def _scale_row(layer: StyledConv | ToRGB, factors: Tensor) -> None:

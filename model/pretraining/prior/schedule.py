@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from polystyle.model.networks.generator import GeneratorSpec
 
-MINI = GeneratorSpec((192, 192, 128, 96, 96, 48, 16), w_dim=128, mapping_layers=4, levelled=True)
+MINI = GeneratorSpec((192, 192, 128, 96, 96, 48, 16), w_dim=128, mapping_layers=4)
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Schedule:
     encoder_width: int = 32
     detail_width: int = 48
     mapping_steps: int = 1500
+    level_steps: int = 1000
     stages: tuple[PriorPhase, ...] = (
         PriorPhase("outline", size=32, steps=1000, batch=32, rate=0.02),
         PriorPhase("faces", size=64, steps=2400, batch=16, rate=0.015, perceptual=1),
@@ -48,5 +49,8 @@ class Schedule:
             replace(phase, steps=max(1, round(phase.steps * length)), batch=phase.batch * batch)
             for phase in self.stages
         )
-        mapping_steps = max(1, round(self.mapping_steps * min(length, 1)))
-        return replace(self, stages=stages, mapping_steps=mapping_steps)
+        mapping_steps, level_steps = (
+            max(1, round(steps * min(length, 4)))
+            for steps in (self.mapping_steps, self.level_steps)
+        )
+        return replace(self, stages=stages, mapping_steps=mapping_steps, level_steps=level_steps)

@@ -79,7 +79,8 @@ def train_from_pictures(
         card = PriorCard(
             name, schedule.generator.size, True, faces, (Licence(name, terms, commercial),), origin
         )
-        assemble(networks, pixels, card, schedule, seed).save(folder.staging)
+        with reporting("centring the prior's features") as report:
+            assemble(networks, pixels, card, schedule, seed, report).save(folder.staging)
         folder.publish()
     return skipped
 

@@ -11,7 +11,7 @@ from polystyle.model.backbone import Backbone
 from polystyle.model.networks.generator import GeneratorSpec
 from polystyle.model.networks.vgg import Vgg
 from polystyle.model.ops.pixels import to_pillow, to_signed
-from polystyle.model.pretraining.prior import loop, rescaling
+from polystyle.model.pretraining.prior import loop
 from polystyle.model.pretraining.prior.objective import PriorNetworks
 from polystyle.model.pretraining.prior.schedule import Schedule
 from polystyle.model.training import checkpoints
@@ -21,7 +21,7 @@ from polystyle.runtime.faces.finder import FaceFinder
 from polystyle.runtime.faces.proposals import Detector
 
 NARROW = Schedule(
-    GeneratorSpec((16,) * 6 + (8,), 16, 2, levelled=True),
+    GeneratorSpec((16,) * 6 + (8,), 16, 2),
     discriminator=(8,) * 7,
     encoder_width=16,
     detail_width=8,
@@ -74,11 +74,8 @@ def test_training_lowers_the_loss(pixels, tmp_path):
 def test_rescaling_the_codes_changes_no_style_row(pixels):
     networks, faces = PriorNetworks(NARROW).eval(), to_signed(pixels)
     before = networks.generator.to_s(networks.encoder(faces))
-    rescaling.place_codes(networks.generator, networks.encoder, networks.encoder(faces)[:, 0])
-    codes = networks.encoder(faces)
-    torch.testing.assert_close(networks.generator.to_s(codes), before, atol=1e-3, rtol=0)
-    assert codes[:, 0].std(0).mean() == pytest.approx(rescaling.W_SPREAD, 1e-3)
-    assert codes[:, 0].mean(0).tolist() == pytest.approx([rescaling.W_CENTRE] * 16, 1e-3)
+    networks.rescale_codes(0.2)
+    torch.testing.assert_close(networks.generator.to_s(networks.encoder(faces)), before)
 
 
 def test_muon_steps_equally_far_along_strong_and_weak_directions():
