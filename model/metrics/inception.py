@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from polystyle.model.io.tensor_files import group
 from polystyle.model.metrics.distances import Gaussian
+from polystyle.model.weights import inert_pickles
 
 
 def _load(weights: Mapping[str, Tensor]) -> InceptionV3:
@@ -62,7 +63,7 @@ class FidFeatures(nn.Module):
     @classmethod
     def standard(cls, path: Path) -> "FidFeatures":
         """pytorch-fid's weights and pooling, with which published figures are made."""
-        network = _load(torch.load(path, "cpu", weights_only=True))
+        network = _load(inert_pickles.load_torch(path))
         for name, block in network.named_children():
             if hasattr(block, "branch_pool"):
                 average = nn.AvgPool2d(3, 1, 1, count_include_pad=False)

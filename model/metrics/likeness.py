@@ -11,13 +11,14 @@ from torch.nn import functional as F
 
 from polystyle.model.faces.arcface import ArcFace
 from polystyle.model.networks.dino import Dino
+from polystyle.model.weights import inert_pickles
 
 KEPT_BATCHES = 128
 
 
 def read_arcface(path: Path) -> ArcFace:
     network = ArcFace()
-    network.load_state_dict(torch.load(path, "cpu", weights_only=True))
+    network.load_state_dict(inert_pickles.load_torch(path))
     return network.eval()
 
 

@@ -7,11 +7,10 @@ from itertools import pairwise
 from logging import getLogger
 from pathlib import Path
 
-import torch
 from safetensors import safe_open
 
 from polystyle.model.io.checksums import sha256
-from polystyle.model.weights import excerpts
+from polystyle.model.weights import excerpts, inert_pickles
 from polystyle.model.weights.records import Weights
 from polystyle.runtime.errors import PolystyleError, WeightsUnavailable
 
@@ -106,6 +105,8 @@ def _download(record: Weights) -> Path:
         with suppress(excerpts.NoRanges):
             return excerpts.download(record, _excerpt_file(record))
     if record.on_hub:
+        # Some set this to years, which overflows in the client's sockets.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
         return Path(hf_hub_download(record.source, record.file, revision=record.revision))
     from torch.hub import download_url_to_file
 
@@ -143,7 +144,7 @@ def _fault(record: Weights, path: Path) -> str | None:
         if record.file.endswith(".safetensors"):
             safe_open(path, "pt")
         else:
-            torch.load(path, "cpu", weights_only=True)
+            inert_pickles.load_torch(path)
     except Exception:  # a damaged file can raise anything
         return f"it is no whole {record.file.rpartition('.')[2]} file"
     pin.parent.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.e4e import E4E
 from polystyle.model.networks.generator import Generator, GeneratorSpec
 from polystyle.model.networks.restyle import ReStyle
-from polystyle.model.weights import nvidia
+from polystyle.model.weights import inert_pickles, nvidia
 from polystyle.runtime.errors import PolystyleError
 
 ENCODER_KINDS = {
@@ -109,7 +109,7 @@ def read_bisenet(path: Path) -> BiSeNet:
 
 def _read(path: Path, kind: str, key: str) -> dict[str, Any]:
     try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        checkpoint = inert_pickles.load_torch(path)
     except Exception as error:  # a damaged pickle can raise anything
         raise PolystyleError(
             f"{path} cannot be read as a PyTorch checkpoint of tensors. It may be cut off, or hold "

@@ -31,7 +31,7 @@ class Video:
             stream = source.streams.video[0]
             self.rate = float(stream.average_rate or 25)
             self.length = stream.frames or round((source.duration or 0) / av.time_base * self.rate)
-            _check_size(self.length, stream.width * stream.height)
+            _check_size(self.length, stream.cctx.width * stream.cctx.height)
             self.length = _count_whole(source, self.rate)
 
     def frames(self) -> Iterator[Timed]:
@@ -60,15 +60,15 @@ class Video:
             result.metadata["comment"] = pictures.SOFTWARE
             rate = Fraction(self.rate).limit_denominator(1001)
             video = result.add_stream("libx264", rate, {"crf": "17"}, time_base=MILLISECOND)
-            video.codec_context.colorspace = av.video.reformatter.Colorspace.ITU709
+            (coder := video.cctx).colorspace = av.video.reformatter.Colorspace.ITU709
             heard = source.streams.audio[:1]
             sound = [result.add_stream("aac", 48_000, bit_rate=192_000) for _ in heard]
             samples = (one for track in heard for one in source.decode(track))
             last, sounded = -1, -math.inf
             for picture, second in frames:
                 if last < 0:  # H.264's colours come in squares of four pixels
-                    video.width, video.height = (side - side % 2 for side in picture.size)
-                frame = av.VideoFrame.from_image(picture.crop((0, 0, video.width, video.height)))
+                    coder.width, coder.height = (side - side % 2 for side in picture.size)
+                frame = av.VideoFrame.from_image(picture.crop((0, 0, coder.width, coder.height)))
                 frame = frame.reformat(
                     format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG"
                 )

@@ -59,6 +59,7 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", server.address)
     monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)  # for "never"
     monkeypatch.setenv("POLYSTYLE_HOME", str(tmp_path / "home"))
     monkeypatch.setattr("time.sleep", lambda seconds: None)  # the client's pauses between tries
     yield server

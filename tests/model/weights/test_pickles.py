@@ -11,7 +11,7 @@ import torch
 
 from polystyle.model.networks.discriminator import Discriminator
 from polystyle.model.networks.generator import Generator, GeneratorSpec
-from polystyle.model.weights import published
+from polystyle.model.weights import inert_pickles, published
 from polystyle.runtime.errors import PolystyleError
 
 from nvidia_pickles import as_ada, as_tensorflow, dump
@@ -72,6 +72,23 @@ def test_a_pickle_that_names_anything_else_is_refused_and_not_run(small, tmp_pat
     for content in ({"G_ema": inside_a_tensor}, (raw_pointers,) * 3):
         with pytest.raises(PolystyleError, match="no whole StyleGAN2 pickle"):
             published.read_stylegan2(dump(content, tmp_path / "a.pkl"))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_checkpoint_from_before_pytorch_1_6_is_read_whole_and_not_run(small, tmp_path):
+    file, table = tmp_path / "old.pt", torch.arange(12).view(3, 4)
+    others = {"views": [table.T, table[1:, 2]], "half": table.half(), "none": torch.empty(0)}
+    others |= {"norm": torch.nn.BatchNorm1d(2).state_dict(), "flags": table > 4, "step": 7}
+    torch.save(small | others, file, _use_new_zipfile_serialization=False)
+    assert_gives(file, small)
+    torch.testing.assert_close(inert_pickles.load_torch(file), small | others, rtol=0, atol=0)
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(PolystyleError, match="cut off"):
+        published.read_stylegan2(file)
+    trap = Call(os.mkdir, str(tmp_path / "ran"))
+    torch.save(small | {"extra": trap}, file, _use_new_zipfile_serialization=False)
+    with pytest.raises(PolystyleError, match="never run"):
+        published.read_stylegan2(file)
     assert not (tmp_path / "ran").exists()
 
 
