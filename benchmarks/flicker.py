@@ -34,7 +34,7 @@ def sequence(photo: Image.Image, length: int, path: Path) -> None:
         )
         sound = file.add_stream("aac", 44_100, layout="mono")
         for index in range(length):
-            pixels = np.asarray(photo)[: video.height, DRIFT * index :][:, :width]
+            pixels = np.asarray(photo)[: video.cctx.height, DRIFT * index :][:, :width]
             noisy = (pixels + random.normal(0, NOISE, pixels.shape)).clip(0, 255).astype(np.uint8)
             file.mux(video.encode(av.VideoFrame.from_ndarray(noisy)))
         tone = 0.5 * np.sin(np.arange(44_100 * length // RATE) * 2 * np.pi * 440 / 44_100)

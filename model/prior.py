@@ -43,6 +43,11 @@ class PriorCard:
         return self.has_detail and "head_start" in self.origin
 
     @property
+    def has_narrow_generator(self) -> bool:
+        """Whether `prior train` made it."""
+        return "generator" in self.origin.get("schedule", {})
+
+    @property
     def has_face_network(self) -> bool:
         return "face_network" in self.origin
 

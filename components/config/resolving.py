@@ -14,7 +14,7 @@ from polystyle.components.config.methods import fusion_values, recipe_values, va
 from polystyle.components.config.settings import Settings, flatten, section_of
 from polystyle.model import prior as priors
 from polystyle.model.fistnet.recipe import FUSIONS
-from polystyle.model.multistyle.recipe import FAST, RECIPES
+from polystyle.model.multistyle.recipe import FAST, NARROW_W_PLUS_RATE, RECIPES
 from polystyle.runtime.errors import UsageError
 from polystyle.runtime.media.yaml_files import read_yaml
 
@@ -62,6 +62,8 @@ def resolve(
             brought |= values_of(recipe, card.has_head_start)
         if fusion != chosen["fuse.recipe"] and fusion in list(FUSIONS):
             brought |= fusion_values(str(fusion))
+        if layer.get("finetune.space") == "w+" and recipe == "paper" and card.has_narrow_generator:
+            brought["finetune.stn_rate"] = NARROW_W_PLUS_RATE
         if preset == "quick":  # a draft stays one, whichever recipe is named after it
             brought |= {key: value for key, value in of_preset.items() if key in brought}
         chosen |= {**brought, **layer, "finetune.recipe": recipe}

@@ -76,7 +76,8 @@ def tell(message: object) -> None:
 def collect_less() -> None:
     """Spares a second or two that Python spends walking the libraries' objects, and at its exit."""
     gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
+    # Triton, which PyTorch may load, would list each of its frozen objects as a leak.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
 
 
 def exit_quickly(status: int) -> None:

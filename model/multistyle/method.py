@@ -31,9 +31,10 @@ class Multistyle(Method):
         self.original = deepcopy(self.generator) if task.arcface else None
         self.stns = [self._start() for _ in range(self.references.styles)]
         stns, self.tuned = [p for one in self.stns for p in one.values()], self._unfreeze()
+        stn_rate = max(self.recipe.stn_rate, 0 if self.tuned else LONE_STN_RATE)
         groups = [
             {"params": self.tuned, "lr": self.recipe.generator_rate},
-            {"params": stns, "lr": self.recipe.stn_rate if self.tuned else LONE_STN_RATE},
+            {"params": stns, "lr": stn_rate},
         ]
         adam = torch.optim.Adam(groups, betas=(self.recipe.momentum, 0.99), fused=True)
         self.optimizers = {"main": Optimizers(adam)}

@@ -122,6 +122,8 @@ RECIPES = {
 }
 # What `likeness` needs on a prior with no head start.
 FROM_SCRATCH: dict[str, Any] = {"steps": 300, "generator_rate": 0.015}
+# What an STN on W+ needs with a narrow generator. At the paper's rate all styles come out alike.
+NARROW_W_PLUS_RATE = 3e-4
 # The paper's recipe, hurried.
 FAST = Recipe(
     steps=320,

@@ -24,6 +24,14 @@ def test_every_setting_is_documented():
     assert [key for key in Settings().flat() if f"`{key}`" not in page] == []
 
 
+@pytest.mark.parametrize(
+    ("values", "rate"),
+    [({}, 3e-4), ({"prior": "ffhq-1024"}, 1e-5), ({"finetune.stn_rate": 2e-5}, 2e-5)],
+)
+def test_w_plus_brings_a_higher_rate_only_on_a_narrow_prior(values, rate):
+    assert resolve("paper", values={"finetune.space": "w+"} | values).finetune.stn_rate == rate
+
+
 def test_the_paper_preset_is_the_papers_recipe_even_over_a_full_file():
     recipe = asdict(resolve("paper", read_file(ROOT / "params.yaml")).finetune)
     paper = {"steps": 500, "generator_rate": 0.002, "stn_rate": 1e-5, "contextual_weight": 0.005}

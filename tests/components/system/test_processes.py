@@ -27,6 +27,12 @@ with multiprocessing.get_context("fork").Pool(1) as daemons:
 """
 
 
+def test_a_process_that_has_trained_ends_in_silence():
+    start = "from polystyle.components.system.processes import collect_less; collect_less()"
+    script = f"{start}; import torch; torch.optim.Adam([torch.zeros(1)])"
+    assert call(sys.executable, "-c", script) == ""
+
+
 def test_it_tells_returns_and_raises():
     with Helper(tell, b"large" * 10**6, threads=1) as helper:
         assert list(helper.messages()) == [b"large" * 10**6, None]

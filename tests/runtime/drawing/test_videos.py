@@ -106,8 +106,9 @@ def test_a_face_that_comes_in_between_searches_is_followed_from_its_first_pictur
 
 def filmed(path, pictures, codec="libx264", **options):
     with av.open(path, "w", options=options) as file:
+        exact = {"crf": "0"} if codec == "libx264" else {}
         stream = file.add_stream(
-            codec, 24, {"crf": "0"}, width=pictures[0].width, height=pictures[0].height
+            codec, 24, exact, width=pictures[0].width, height=pictures[0].height
         )
         for picture in pictures:
             file.mux(stream.encode(av.VideoFrame.from_image(picture)))
