@@ -91,7 +91,7 @@ class Step:
         """Those of params.yaml that its result depends on."""
         return [_KEYS.get(one, one) for one in self.settings if one != "processes"]
 
-    def varied(self, without: tuple[str, ...] = (), **in_place_of: str) -> "Step":
+    def varied(self, without: tuple[str, ...] = (), **in_place_of: str) -> Step:
         """Without some artifacts, and with others in the place of some."""
         inputs, outputs = (
             tuple(in_place_of.get(name, name) for name in names if name not in without)

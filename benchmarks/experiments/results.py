@@ -23,7 +23,7 @@ class Sample:
     inputs: dict[str, Path]
 
     @classmethod
-    def of(cls, bench: Path) -> "Sample":
+    def of(cls, bench: Path) -> Sample:
         if not (file := bench / PICTURES / CHOICE).is_file():
             raise UsageError(f"{bench} holds no results of `polystyle bench paper`.")
         names = read_json(file)
@@ -34,7 +34,7 @@ class Sample:
             )
         )
 
-    def first(self, count: int) -> "Sample":
+    def first(self, count: int) -> Sample:
         return Sample(dict(list(self.styles.items())[:count]), self.inputs)
 
     def checksum(self) -> str:
@@ -75,7 +75,7 @@ class Result:
         write_json(asdict(self), folder / ROW)
 
     @classmethod
-    def load(cls, folder: Path) -> "Result":
+    def load(cls, folder: Path) -> Result:
         return cls(**read_json(folder / ROW))
 
 

@@ -55,7 +55,7 @@ class Plan:
         write_whole(self.folder / PARAMS, to_yaml(self.settings, self.pipeline).encode())
 
     @classmethod
-    def load(cls, folder: Path) -> "Plan":
+    def load(cls, folder: Path) -> Plan:
         fields = read_json(folder / FILE)
         settings = Settings.model_validate(fields["settings"])
         return cls(folder, settings, fields["attempt"], fields["origin"])

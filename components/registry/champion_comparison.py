@@ -70,7 +70,7 @@ def _scored(
     """Only a retrained style is scored again. With the same weights it has the candidate's scores."""
 
     @cache
-    def evaluator() -> "Evaluator":
+    def evaluator() -> Evaluator:
         from polystyle.components.evaluation.evaluator import Evaluator  # which takes seconds
 
         measure = EvaluateSettings(likeness="arcface" if "arcface" in found.likeness else "dinov2")

@@ -97,7 +97,7 @@ class Served:
         }  # MLflow made arrays of them
         try:
             upload = BytesIO(base64.b64decode(given.pop("photo")))
-        except (binascii.Error, TypeError, ValueError):
+        except binascii.Error, TypeError, ValueError:
             raise refusal("Give photo as one file's bytes, in base64.") from None
         try:
             order = parameters.order_from(given.items(), self.engine)

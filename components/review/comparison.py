@@ -27,7 +27,7 @@ class Outline(BaseModel):
     size: int | None = None  # of the drawings
 
     @classmethod
-    def of(cls, model: Stylizer, profiles: Mapping[str, Any]) -> "Outline":
+    def of(cls, model: Stylizer, profiles: Mapping[str, Any]) -> Outline:
         inputs = {graph: shapes["min"] for graph, shapes in profiles.items()}
         return cls(index=model.index, weights=model.checksums(), inputs=inputs, size=model.size)
 
@@ -84,7 +84,7 @@ class Comparison(BaseModel):
         """Its folder among the run's review artifacts. Each champion's comparison is kept."""
         return place_for(self.champion.version if self.champion else None)
 
-    def under(self, changes: Mapping[str, Any]) -> "Comparison":
+    def under(self, changes: Mapping[str, Any]) -> Comparison:
         """The same scores, to be judged with some of the review's settings changed."""
         return self.model_copy(update={"settings": self.settings.model_copy(update=changes)})
 
@@ -92,7 +92,7 @@ class Comparison(BaseModel):
         write_json(self.model_dump(mode="json"), folder / step_files.COMPARISON)
 
     @classmethod
-    def load(cls, folder: Path) -> "Comparison":
+    def load(cls, folder: Path) -> Comparison:
         return cls.model_validate_json((folder / step_files.COMPARISON).read_bytes())
 
 

@@ -30,7 +30,7 @@ def _is_marked(path: Path) -> bool:
         return batches.is_marked(path)
     try:
         return bool(safe_open(path, "pt").metadata() == MARK)
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return False
 
 

@@ -23,7 +23,7 @@ class Location(NamedTuple):
     key: str  # with no slash at either end
 
     @classmethod
-    def parse(cls, address: str) -> "Location":
+    def parse(cls, address: str) -> Location:
         bucket, _, key = address[len(SCHEME) :].partition("/")
         if not bucket or {"@", ":"} & set(bucket) or ".." in (bucket, *key.split("/")):
             raise UsageError(

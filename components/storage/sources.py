@@ -36,7 +36,7 @@ class Sources:
         write_json(fields, self.folder / FILE)
 
     @classmethod
-    def load(cls, folder: Path) -> "Sources":
+    def load(cls, folder: Path) -> Sources:
         return cls(folder, **read_json(folder / FILE))
 
     @property

@@ -47,7 +47,7 @@ class Helper:
         while kind == "told":
             try:
                 kind, value = pickle.loads(self.pipe.recv_bytes())
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 raise HelperDied("A helper process stopped unexpectedly.") from None
             if kind == "raised":
                 raise value
@@ -77,7 +77,7 @@ def collect_less() -> None:
     """Spares a second or two that Python spends walking the libraries' objects, and at its exit."""
     gc.set_threshold(1_000_000)
     # Triton, which PyTorch may load, would list each of its frozen objects as a leak.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
 
 
 def exit_quickly(status: int) -> None:

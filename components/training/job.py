@@ -52,7 +52,7 @@ class TrainingJob:
         device: torch.device,
         references: References,
         pool: Tensor,
-    ) -> "TrainingJob":
+    ) -> TrainingJob:
         precision = hardware.choose_precision(device, recipe.precision)
         settled = replace(recipe, precision=precision)  # type: ignore[arg-type]
         return cls(
@@ -63,7 +63,7 @@ class TrainingJob:
         return json.dumps([self.prior, *self._fields()]).encode() + b"\n" + self._tensors()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "TrainingJob":
+    def from_bytes(cls, content: bytes) -> TrainingJob:
         header, _, body = content.partition(b"\n")
         prior, recipe, networks, seed, device_type, fingerprint = json.loads(header)
         if fingerprint != _fingerprint(prior):

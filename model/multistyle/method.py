@@ -1,6 +1,7 @@
 """MultiStyleGAN as published: one generator, and for each style a transform of its codes."""
 
 from copy import deepcopy
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,7 +33,7 @@ class Multistyle(Method):
         self.stns = [self._start() for _ in range(self.references.styles)]
         stns, self.tuned = [p for one in self.stns for p in one.values()], self._unfreeze()
         stn_rate = max(self.recipe.stn_rate, 0 if self.tuned else LONE_STN_RATE)
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": self.tuned, "lr": self.recipe.generator_rate},
             {"params": stns, "lr": stn_rate},
         ]

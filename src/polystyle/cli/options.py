@@ -108,7 +108,7 @@ def setting_values(assignments: list[str] | None, **flags: object) -> dict[str, 
 
 def training_settings(
     preset: str | None, config: Path | None, assignments: list[str] | None, **flags: object
-) -> "Settings":
+) -> Settings:
     """As `run` would have them."""
     from polystyle.components.config.resolving import read_project_file, resolve
 
@@ -117,7 +117,7 @@ def training_settings(
 
 def settings_for(
     keys: Sequence[str], config: Path | None, assignments: list[str] | None, **flags: object
-) -> "Settings":
+) -> Settings:
     """For a command that reads only these keys or sections, and a file only if it is named."""
     from polystyle.components.config.resolving import only, read_file
 

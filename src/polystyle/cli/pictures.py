@@ -57,7 +57,7 @@ def align(
     )
     framer = framer_for(settings.align, settings.prior)
 
-    def job(source: "PictureFile") -> Iterator[dict[str, bytes]]:
+    def job(source: PictureFile) -> Iterator[dict[str, bytes]]:
         yield {
             f"{source.name}.png": png_bytes(framer.align(read_picture(source.path), source.path))
         }
@@ -97,7 +97,7 @@ def invert(
     framer = framer_for(settings.align, settings.prior)
     inverter = Inverter(base.backbone, settings.invert, settings.image_encoder, refine)
 
-    def job(source: "PictureFile") -> Iterator[dict[str, bytes]]:
+    def job(source: PictureFile) -> Iterator[dict[str, bytes]]:
         face = framer.align(read_picture(source.path), source.path)
         files = inverter.files(face, not code_only)
         yield {source.name + suffix: content for suffix, content in files.items()}
@@ -105,7 +105,7 @@ def invert(
     work_through(pictures, out, job)
 
 
-def work_through(pictures: list[str], out: str, job: "PictureJob") -> None:
+def work_through(pictures: list[str], out: str, job: PictureJob) -> None:
     from polystyle.components.storage.batches import for_each_picture
 
     tally = for_each_picture(pictures, out, job)

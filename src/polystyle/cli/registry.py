@@ -188,7 +188,7 @@ def revert(
     )
 
 
-def _show(found: "Comparison") -> None:
+def _show(found: Comparison) -> None:
     from polystyle.components.review import changes, gates
 
     heads = ("index", "style", "SIFID", "champion's", "likeness", "champion's", "change")

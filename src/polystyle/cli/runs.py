@@ -195,7 +195,7 @@ def reproduce(
     raise typer.Exit(0 if found.agrees else 1)
 
 
-def conclude(result: "RunResult", out: str) -> None:
+def conclude(result: RunResult, out: str) -> None:
     out, address = out.rstrip("/"), shlex.quote(result.address)
     role = "champion" if result.promoted else "candidate"
     lines = [

@@ -44,7 +44,7 @@ class Stored(NamedTuple):
     faces: list[str]
 
     @classmethod
-    def fetch(cls, client: MlflowClient, version: ModelVersion, folder: Path) -> "Stored":
+    def fetch(cls, client: MlflowClient, version: ModelVersion, folder: Path) -> Stored:
         if not (review := reviews.recorded(client, version)):
             raise PolystyleError(
                 f"Version {version.version} has no references stored to be reviewed by."

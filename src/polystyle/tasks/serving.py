@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def served(
     address: str,
     open_export: Callable[[Path], Engine],
-    settings: Callable[[], "Settings"],
+    settings: Callable[[], Settings],
     threads: int,
 ) -> Served:
     """`settings` are for a model that PyTorch has to draw."""
@@ -35,7 +35,7 @@ def served(
     return Served(*by_torch(address))
 
 
-def _by_torch(address: str, settings: Callable[[], "Settings"], threads: int) -> tuple[Engine, str]:
+def _by_torch(address: str, settings: Callable[[], Settings], threads: int) -> tuple[Engine, str]:
     import torch
 
     from polystyle.components.registry import model_folders
