@@ -89,4 +89,4 @@ def test_every_part_runs(cli, tmp_path):
         found["default"]["ours"]["scores"].keys() == found["default"]["baseline"]["scores"].keys()
     )
     fewest, *_, most = (run["scores"] for run in found["scale"]["runs"])
-    assert (len(most), most) == (4, pytest.approx(fewest, rel=0.05))
+    assert (len(most), most) == (5, pytest.approx(fewest, rel=0.05))
