@@ -1,4 +1,5 @@
-PYTHON ?= python$(shell cat .python-version)
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 IMAGE ?= polystyle:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 BUILDAH ?= buildah
@@ -45,7 +46,7 @@ format: $(INSTALLED)
 
 $(INSTALLED): .python-version pyproject.toml constraints.txt
 	@echo 'Installing into .venv, once. This takes a few minutes.'
-	$(PYTHON) -m venv --clear .venv
+	grep -qs '^version = $(PYTHON_VERSION)\.' .venv/pyvenv.cfg && test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@$(BIN)/python -m compileall -qq -j 0 .venv || true  # on all cores, where pip would use one
 	touch $@
