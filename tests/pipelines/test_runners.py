@@ -74,6 +74,7 @@ def test_two_machines_under_torchrun_give_what_one_gives(alone, data, tmp_path, 
     assert not list((tmp_path / "1").iterdir())
 
 
+@pytest.mark.long
 def test_the_kubeflow_graph_in_shards_gives_the_same_results(alone, data, tmp_path):
     styles = shutil.copytree(data / "styles", tmp_path / "python3 {{$}} 'styles'")
     request = Request({"styles": [str(styles)], "inputs": [str(data / "faces")]}, values=SETTINGS)

@@ -112,6 +112,7 @@ def test_the_papers_recipe_can_have_strokes(cli, tmp_path):
     assert "face" in {one["subject"] for one in licences}
 
 
+@pytest.mark.long
 def test_the_shipped_recipe_learns_and_its_pictures_reach_a_floor(tmp_path):
     """With every default, beside the same model before it has learned anything."""
     styles, scores = copy_styles(tmp_path / "styles", "chalk", "oil"), {}
