@@ -10,6 +10,8 @@ import venv
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from polystyle.components.config.settings import Settings
 from polystyle.components.system.code_version import DATA_SUFFIXES
 from polystyle.components.training.fusion import StageInputs
@@ -52,6 +54,7 @@ def test_help_loads_no_heavy_library():
     }
 
 
+@pytest.mark.long
 def test_the_wheel_runs_the_main_job(tmp_path):
     source = tmp_path / "source"
     left_out = shutil.ignore_patterns(".*", "build", "dist", "out", "__pycache__", "*.egg-info")
