@@ -1,6 +1,7 @@
 """Telling glibc what to do with freed memory, and noticing that there is none left."""
 
 import ctypes
+import gc
 import platform
 import re
 import traceback
@@ -21,6 +22,13 @@ def tune(**options: int) -> None:
     if platform.libc_ver()[0] == "glibc":
         for name, value in options.items():
             ctypes.CDLL(None).mallopt(_OPTIONS[name], value)
+
+
+def release() -> None:
+    """Collects garbage, and hands the system all that is free, which glibc would keep."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ from polystyle.model.strokes.reference import ROW_LENGTH
 from polystyle.model.stylizer import Stylizer
 from polystyle.model.weights import fetch
 from polystyle.model.weights.records import Licence
+from polystyle.runtime import memory
 from polystyle.runtime.errors import PolystyleError
 
 log = getLogger(__name__)
@@ -84,8 +85,12 @@ def write(
         if stylizer.references and not shared.exists() and torch.get_num_threads() > 1:
             _trace_in_two_processes(model, traces, shared)
     folder = Export(stylizer, [Licence(**one) for one in training.get("licences", ())], onnx)
+    # Graphs of 1 GB cannot use the room that earlier work left, and leave garbage of their own.
+    memory.release()
     for name, graph in graphs_of(stylizer, traces, shared, export.float16):
         folder.save(name, graph)
+        del graph
+    memory.release()
     usual = usual_controls(stylizer, 1) | usual_rows(stylizer, 1)
     del usual["keep_background"]
     write_json({name: values[0].tolist() for name, values in usual.items()}, onnx / "controls.json")
@@ -115,6 +120,7 @@ def _check(
     record: dict[str, Any] = {"tolerance": export.tolerance}
     errors = parity.check_parity(stylizer, onnx, three, export.tolerance, due)._asdict()
     if export.float16:
+        memory.release()
         record["float16_tolerance"] = limit = export.float16_tolerance
         errors["float16_max_error"] = parity.check_float16(stylizer, onnx, three, limit, due)
     for kind, found in errors.items():

@@ -27,7 +27,7 @@ from polystyle.model.styles import controls
 from polystyle.model.stylizer import Encoded, Stylizer
 from polystyle.runtime.drawing.styles import styles_for
 from polystyle.runtime.errors import PolystyleError
-from polystyle.runtime.graphs import Graphs
+from polystyle.runtime.graphs import ENCODER, Graphs
 from polystyle.runtime.request import RANGES, DrawingRequest
 from polystyle.runtime.sessions import open_session
 
@@ -66,12 +66,13 @@ def check_parity(
     stylizer: Stylizer, folder: Path, faces: Tensor, tolerance: float, due: Sequence[int]
 ) -> Errors:
     """Of the styles at these rows, each in a batch of three mixed styles; and some alone."""
-    whole, encoder, generator = (
-        _open(folder / f"{name}.onnx") for name in ("stylize", "encoder", "generator")
-    )
     bank, images = np.load(folder / "style_weights.npy", "r"), faces.contiguous().numpy()
-    code_names, errors = [output.name for output in encoder.get_outputs()], dict[str, float]()
-    codes = dict(zip(code_names, encoder.run(None, {"image": images}), strict=True))
+    # A published encoder weighs 1 GB, and is in three of these graphs. So they are opened in turn.
+    codes, errors = _codes(folder, images), dict[str, float]()
+    runtime, served = Graphs(folder, _threads(), False, None), dict[str, float]()
+    for_serving = [runtime.encode(one[None], runtime.card.strokes) for one in images]
+    del runtime.sessions[ENCODER]
+    whole, generator = (_open(folder / f"{name}.onnx") for name in ("stylize", "generator"))
     encoded, usual = stylizer.encoded(faces, start=False), usual_controls(stylizer, 3)
     rows = {k: v * torch.tensor([[1], [0], [0.6]]) for k, v in usual_rows(stylizer, 3).items()}
     given = _some_controls(usual, faces) | rows
@@ -80,8 +81,6 @@ def check_parity(
         [*due, *sorted({*range(len(stylizer.names))} - {*due})],
         np.array(stylizer.indices),
     )
-    runtime, served = Graphs(folder, _threads(), False, None), dict[str, float]()
-    for_serving = [runtime.encode(one[None], runtime.card.strokes) for one in images]
 
     def misses_from(first: int) -> tuple[np.ndarray, np.ndarray]:
         styles = np.take(order, range(first, first + 3), mode="wrap")
@@ -121,6 +120,12 @@ def check_parity(
                 )
             errors[name] = max(float(miss), errors.get(name, 0))
     return Errors(errors, served)
+
+
+def _codes(folder: Path, images: np.ndarray) -> dict[str, np.ndarray]:
+    encoder = _open(folder / ENCODER)
+    names = [output.name for output in encoder.get_outputs()]
+    return dict(zip(names, encoder.run(None, {"image": images}), strict=True))
 
 
 def _served(runtime: Graphs, face: dict[str, np.ndarray], name: str) -> np.ndarray:
@@ -230,4 +235,6 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
     _check_operators(graph := onnx.load(path), path.name)
     chosen = (node.output[0] for node in graph.graph.node if node.op_type == "ArgMin")
     graph.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, chosen))
-    return open_session(graph.SerializeToString(), _threads(), gpu=False)
+    serialized = graph.SerializeToString()
+    del graph, chosen
+    return open_session(serialized, _threads(), gpu=False)
