@@ -5,7 +5,7 @@ optimised to have those, from coarse to fine. The authors' optional recolouring 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -16,6 +16,7 @@ from torch.nn import functional as F
 from polystyle.model.networks.vgg import imagenet_normalize
 from polystyle.model.ops import hardware
 from polystyle.model.ops.pixels import resize
+from polystyle.model.ops.winograd import conv3x3
 from polystyle.model.training.loop import Report
 
 STEPS, RATE, SCALES, OWN_SHARE = 200, 0.004, 4, 0.25
@@ -62,20 +63,22 @@ class Nnst(nn.Module):
             with_lines = drawn + own - resize(resize(own, side // 2), side)
             guide = own if side == sides[0] else own.lerp(with_lines, OWN_SHARE)
             palette = torch.cat([self._columns(one) for one in _turns(resize(reference, side))])
-            wanted = palette[_nearest(self._columns(guide), palette)]
+            wanted = palette[_nearest(_centred(self._columns(guide)), _centred(palette))]
             drawn = descend(drawn, partial(self._distance_to, wanted))
 
         layers = self._maps(torch.cat(_turns(reference)))
 
+        @cache
+        def palette_of(layer: int, *grid: int) -> Tensor:
+            return _thinned(layers[layer], *grid)
+
         def split_loss(x: Tensor) -> Tensor:
             terms = []
-            for maps in zip(self._maps(x), layers, strict=True):
-                stride = max(1, maps[0].shape[-1] // MATCHED_SIDE)
-                i, j = torch.randint(stride, (2,)).tolist()
-                found, theirs = (_centred(_points(one[:, :, i::stride, j::stride])) for one in maps)
-                terms.append(
-                    1 - (found * theirs[(found.detach() @ theirs.T).argmax(1)]).sum(1).mean()
-                )
+            for layer, maps in enumerate(self._maps(x)):
+                stride = max(1, maps.shape[-1] // MATCHED_SIDE)
+                grid = (stride, *torch.randint(stride, (2,)).tolist())
+                found, theirs = _thinned(maps, *grid), palette_of(layer, *grid)
+                terms.append(1 - (found * theirs[_nearest(found, theirs)]).sum(1).mean())
             return torch.stack(terms).sum()
 
         return descend(drawn, split_loss).clamp(-1, 1)
@@ -89,9 +92,7 @@ class Nnst(nn.Module):
         for block in BLOCKS:
             x = F.max_pool2d(x, 2) if maps else x
             for n in block:
-                x = F.conv2d(
-                    x, self.get_buffer(f"{n}_weight"), self.get_buffer(f"{n}_bias"), padding=1
-                ).relu_()
+                x = conv3x3(x, self.get_buffer(f"{n}_weight"), self.get_buffer(f"{n}_bias")).relu_()
                 maps.append(x)
         return maps
 
@@ -121,6 +122,13 @@ def _centred(points: Tensor) -> Tensor:
     return F.normalize(points - points.mean(0))
 
 
+def _thinned(maps: Tensor, stride: int, top: int, left: int) -> Tensor:
+    return _centred(_points(maps[:, :, top::stride, left::stride]))
+
+
 def _nearest(points: Tensor, among: Tensor) -> Tensor:
-    among = _centred(among).T
-    return torch.cat([(some @ among).argmax(1) for some in _centred(points).split(1024)])
+    """For each unit vector [N, C], the index of the most like it [M, C]."""
+    parts = points.detach().split(512)
+    if points.is_cpu:  # NumPy's `argmax` is vectorised, and PyTorch's is not
+        return torch.cat([torch.from_numpy((x.numpy() @ among.numpy().T).argmax(1)) for x in parts])
+    return torch.cat([(some @ among.T).argmax(1) for some in parts])
