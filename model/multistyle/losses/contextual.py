@@ -1,5 +1,7 @@
 """The contextual loss of Mechrez et al., between two feature maps that need not be in register."""
 
+from math import gcd
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -41,7 +43,7 @@ def _loss_and_gradient(found: Tensor, wanted: Tensor, bandwidth: float) -> tuple
     # Without the floor most weights are denormal numbers, on which processors crawl.
     table.sub_(closest).mul_(sharpness).clamp_(min=-30).exp_()
     affinity = table.div_(table.sum(1, keepdim=True))
-    best, winners = affinity.max(0)
+    best, winners = column_maxima(affinity)
     score = best.mean() + EPSILON
 
     # Only a position that is some other's best match has a gradient.
@@ -55,3 +57,11 @@ def _loss_and_gradient(found: Tensor, wanted: Tensor, bandwidth: float) -> tuple
     gradient = torch.zeros_like(found)
     gradient[rows] = towards + through_gap * wanted[nearest[rows, 0]]
     return -score.log(), gradient
+
+
+def column_maxima(table: Tensor) -> tuple[Tensor, Tensor]:
+    """`table.max(0)`, which is not vectorised. `amax` is, so it finds the best band of rows first."""
+    bands = table.unflatten(0, (-1, height := gcd(len(table), 64)))
+    chosen = bands.amax(1).argmax(0)
+    best, within = bands[chosen, :, torch.arange(len(chosen), device=table.device)].max(1)
+    return best, chosen * height + within

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from polystyle.components.media.stacks import read_stack
 from polystyle.model.metrics.distances import Gaussian, frechet, kernel_distance
 from polystyle.model.metrics.likeness import SelfSimilarity
-from polystyle.model.multistyle.losses.contextual import contextual
+from polystyle.model.multistyle.losses.contextual import column_maxima, contextual
 from polystyle.model.ops.pixels import grey, to_signed
 from polystyle.model.pretraining.faces.art_filters import soften
 from polystyle.model.weights import fetch, records
@@ -51,6 +51,12 @@ def test_likeness_ranks_the_person_in_another_medium_above_a_strangers_photo(sha
     torch.testing.assert_close(F.normalize(photos), photos)
     assert (drawings @ photos.T).argmax(1).tolist() == list(range(12))
     assert ((drawings * photos).sum(1) > (photos @ photos.T).fill_diagonal_(-1).max(1).values).all()
+
+
+@pytest.mark.parametrize("rows", [1, 7, 72, 256])
+def test_column_maxima_are_pytorchs_own_even_among_ties(rows):
+    table = torch.randint(20, (rows, 33)).float()
+    torch.testing.assert_close(column_maxima(table), tuple(table.max(0)))
 
 
 @pytest.mark.parametrize("likeness", [0, 1])
