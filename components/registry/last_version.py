@@ -6,13 +6,14 @@ from logging import getLogger
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 
 from polystyle.components.registry import bundle, lookup, tracking
 from polystyle.components.storage import earlier, step_files
 from polystyle.model.io import manifests
 from polystyle.model.styles import index as indices
-from polystyle.model.styles.index import Slot
+from polystyle.model.styles.index import Index, Slot
 from polystyle.runtime.errors import PolystyleError
 
 log = getLogger(__name__)
@@ -30,16 +31,26 @@ def fetch(name: str, folder: Path, parts: Collection[str]) -> None:
     if tracking.is_unmade():
         earlier.begin(folder)
         return
-    last = lookup.last_finished(name)[0]
     with tracking.connect() as client:
-        champion = lookup.named(client, name, lookup.CHAMPION)
-        earlier.begin(
-            folder,
-            indices.reconciled(*map(_index_of, (last, champion))),
-            last and int(last.version),
-        )
+        last, index = _last_and_index(client, name)
+        earlier.begin(folder, index, last and int(last.version))
         if last:
             fetch_parts(last, folder, parts)
+
+
+def refuse_if_overtaken(client: MlflowClient, name: str, index: Index) -> None:
+    """A model's `index` follows the version that was last when its run began. That may have changed."""
+    last, now = _last_and_index(client, name)
+    if last and indices.following(now, [*indices.in_use(index).values()]) != [*index]:
+        raise PolystyleError(
+            f"Version {last.version} of {name} was registered during this run, with other styles, "
+            "so an index would change its meaning. Run the same command again, to follow it."
+        )
+
+
+def _last_and_index(client: MlflowClient, name: str) -> tuple[ModelVersion | None, list[Slot]]:
+    last, champion = lookup.last_finished(name)[0], lookup.named(client, name, lookup.CHAMPION)
+    return last, indices.reconciled(*map(_index_of, (last, champion)))
 
 
 def fetch_parts(version: ModelVersion, folder: Path, parts: Collection[str]) -> None:

@@ -13,7 +13,7 @@ from mlflow.entities import Metric, Param, RunInfo
 from polystyle.components.config import plans
 from polystyle.components.config.plans import Plan
 from polystyle.components.config.settings import RegisterSettings
-from polystyle.components.registry import bundle, entry, promotion, tracking
+from polystyle.components.registry import bundle, entry, last_version, promotion, tracking
 from polystyle.components.review import alarm, card
 from polystyle.components.review.comparison import Comparison
 from polystyle.components.storage import step_files
@@ -87,6 +87,7 @@ def register(
                 if folder:
                     client.log_artifacts(run.run_id, str(folder), place)
             bundle.log(client, run, model, onnx, card.model_card(found))
+            last_version.refuse_if_overtaken(client, registration.name, found.outline.index)
             return card.description(found, run.run_id, run.experiment_id)
 
         made_from = (

@@ -1,5 +1,6 @@
 """Reviews, promotions and rollbacks, on small real models in a real store."""
 
+import json
 import shutil
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from PIL import Image
 
 import polystyle
 from polystyle.components.media.stacks import read_stack
-from polystyle.components.registry import locks, lookup, promotion, tracking
+from polystyle.components.registry import entry, locks, lookup, promotion, tracking
 from polystyle.model.ops.pixels import to_signed
 
 from commands import BRIEF, FACES, ROOT, copy_styles, drawn_by, gap
@@ -101,6 +102,28 @@ def test_a_loss_is_judged_against_todays_champion_and_needs_a_reason(registry, t
         move.reason,
     )
     assert "softer  [2J ink" in registry("list")[1]
+
+
+@pytest.mark.long
+def test_a_run_that_another_overtakes_does_not_reuse_its_index(registry, monkeypatch):
+    def run(style):
+        styles = Path(style) if Path(style).exists() else copy_styles(Path(style), "ink", style)
+        settings = BRIEF | {"export.float16": False, "library.grow": True}
+        result = polystyle.run(styles, f"with-{style}", inputs=FACES, settings=settings)
+        return result.address, json.loads((result.folder / "onnx" / "styles.json").read_bytes())
+
+    enter, others = entry.enter, []
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(entry, "enter", enter)
+        others.append(run("comic"))
+        return enter(*arguments)
+
+    monkeypatch.setattr(entry, "enter", overtaken)
+    with pytest.raises(polystyle.PolystyleError, match="Version 5 of polystyle was registered"):
+        run("oil")
+    assert others == [("models:/polystyle/5", [None, "ink", "comic"])]
+    assert run("oil") == ("models:/polystyle/6", [None, "ink", None, "oil"])
 
 
 def test_declaring_commercial_use_or_lacking_faces_closes_a_gate(registry, tmp_path):
