@@ -9,13 +9,16 @@ INSTALLED := .venv/installed
 UNTYPED_SCRIPTS := $(addprefix scripts/,draw_demo_pictures.py draw_landscapes.py)
 TOOLS := .tools/installed
 
-.PHONY: browser demo test test-stack test-image image serve-image lint format generated
+.PHONY: browser demo test pytest test-stack test-image image serve-image lint format generated
 
 demo: $(INSTALLED)
 	$(BIN)/polystyle demo --out out/demo
 
 test:
-	$(MAKE) --jobs=2 lint $(TOOLS) browser
+	$(MAKE) --jobs=2 $(TOOLS) browser
+	$(MAKE) --jobs=2 lint pytest
+
+pytest: $(INSTALLED)
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder -m 'not long'
 
 test-stack: $(TOOLS) browser
@@ -48,7 +51,7 @@ $(INSTALLED): .python-version pyproject.toml constraints.txt
 	@echo 'Installing into .venv, once. This takes a few minutes.'
 	grep -qs '^version = $(PYTHON_VERSION)\.' .venv/pyvenv.cfg && test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
-	@$(BIN)/python -m compileall -qq -j 0 .venv || true  # on all cores, where pip would use one
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 .venv || true  # on all cores, where pip would use one
 	touch $@
 
 $(TOOLS): tests/tools.txt

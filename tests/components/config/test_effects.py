@@ -151,7 +151,7 @@ def results(tmp_path_factory):
     ("base", "key"),
     [
         pytest.param(
-            *one, marks=[pytest.mark.long] * (one[0] in ("paper", "mini") or "precision" in one[1])
+            *one, marks=[pytest.mark.long] * (one[0] != "likeness" or "precision" in one[1])
         )
         for one in CASES
     ],

@@ -191,6 +191,7 @@ def test_the_lock_of_a_promotion_that_died_is_broken(registry, monkeypatch):
     assert registry("promote", 1)[0] == 0
 
 
+@pytest.mark.long
 def test_mlflow_serves_the_champion(registry, trained, tmp_path):
     assert registry("promote", 3)[0] == 0
     address = f"http://127.0.0.1:{(port := free_port())}"

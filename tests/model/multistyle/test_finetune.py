@@ -76,6 +76,7 @@ def test_likeness_learns_and_touches_only_layers_above_the_detail_path(
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.long
 def test_the_fast_preset_learns_sooner_than_the_papers_recipe(references, device):
     changes = {k: v for k, v in asdict(FAST).items() if k not in ("recipe", "steps")}
     task, found = task_for(references, "paper", device, contextual_weight=0), []

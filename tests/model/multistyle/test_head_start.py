@@ -61,6 +61,7 @@ def test_a_new_style_starts_from_the_base_style_whose_strokes_it_has():
     assert torch.cdist(own, theirs).argmin(1).tolist() == wanted
 
 
+@pytest.mark.long
 def test_only_the_base_styles_tune_the_generator_and_they_can_be_a_head_start(
     references, monkeypatch, tmp_path, cli
 ):
@@ -101,7 +102,8 @@ def test_a_model_of_another_prior_is_no_head_start(both):
         head_start.primed(other, both)
 
 
-@pytest.mark.parametrize("helper_works", [True, pytest.param(False, marks=pytest.mark.long)])
+@pytest.mark.parametrize("helper_works", [True, False])
+@pytest.mark.long
 def test_styles_trained_by_a_worker_pool_are_those_of_one_process(
     references, threads, tmp_path, monkeypatch, helper_works
 ):

@@ -62,6 +62,7 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(pixels, tmp_pat
     assert all(resumed[key].equal(value) for key, value in unbroken.items())
 
 
+@pytest.mark.long
 def test_training_lowers_the_loss(pixels, tmp_path):
     errors, schedule = [], replace(NARROW, stages=(replace(NARROW.stages[0], steps=120, batch=8),))
     train(

@@ -81,6 +81,7 @@ def test_the_spec_has_each_step_in_one_image_with_its_resources(cli, tmp_path, m
     assert pods["export"]["env"] == [{"name": "POLYSTYLE_HOME", "value": "/work/home"}]
 
 
+@pytest.mark.long
 def test_a_submitted_run_carries_its_request(cli, server):
     status, said = cli(
         "pipeline", "submit", *PROJECT, "--revision", "v2", "--set", "seed=3", "--wait"

@@ -120,6 +120,7 @@ def test_one_upload_gives_many_styles(service, result):
         assert archive.read("oil.png") == service.post().content
 
 
+@pytest.mark.long
 def test_an_exports_own_service_follows_an_mlflow_servers_champion(service, result, tmp_path):
     mlflow, store = (
         f"http://127.0.0.1:{(port := free_port())}",

@@ -129,6 +129,7 @@ def test_a_direction_is_fitted_from_examples_and_shows_with_the_detail_path(cli,
     assert (less - more)[30:75].mean() > 15 + (less - more)[120:].mean()
 
 
+@pytest.mark.long
 def test_a_novel_style_is_kept_under_a_name_and_the_rest_stay(cli, model, tmp_path):
     novel, grown = tmp_path / "novel", tmp_path / "grown"
     call = ("explore", FACES[0], "--aligned", "--model", model, "--count", 2)

@@ -10,6 +10,7 @@ from polystyle.components.config.resolving import read_file, resolve
 from commands import BRIEF, call, set_params
 
 
+@pytest.mark.long
 def test_a_new_project_is_versioned_and_its_stages_run(cli, tmp_path, monkeypatch):
     project = tmp_path / "my avatars"
     assert cli("init", project, "--set", "seed=7")[0] == 0
