@@ -73,5 +73,4 @@ def _index_due(model: Path, before: Path) -> list[Slot] | None:
     """Another run may have registered styles since this model was made."""
     if not (file := model / "model.json").exists():
         return None
-    styles = indices.in_use(indices.of_manifest(read_json(file)))
-    return indices.following(earlier.index(before), [*styles.values()])
+    return indices.rebased(indices.of_manifest(read_json(file)), earlier.index(before))

@@ -41,7 +41,7 @@ def fetch(name: str, folder: Path, parts: Collection[str]) -> None:
 def refuse_if_overtaken(client: MlflowClient, name: str, index: Index) -> None:
     """A model's `index` follows the version that was last when its run began. That may have changed."""
     last, now = _last_and_index(client, name)
-    if last and indices.following(now, [*indices.in_use(index).values()]) != [*index]:
+    if last and indices.rebased(index, now) != [*index]:
         raise PolystyleError(
             f"Version {last.version} of {name} was registered during this run, with other styles, "
             "so an index would change its meaning. Run the same command again, to follow it."

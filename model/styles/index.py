@@ -89,6 +89,11 @@ def following(earlier: Index, styles: Sequence[Slot]) -> list[Slot]:
     return index
 
 
+def rebased(index: Index, earlier: Index) -> list[Slot]:
+    """The index that a model's styles would have, had it followed `earlier`."""
+    return following(earlier, [*in_use(index).values()])
+
+
 def reconciled(newest: Index, champion: Index) -> list[Slot]:
     """Versions that were trained at once, or before format 5, may disagree. The champion has the callers."""
 
